@@ -1,0 +1,3 @@
+"""Enlarge coarse scans and photos of text into sharp pages."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,101 @@
+"""Numba kernels that compile on first use, once for all of a user's processes."""
+
+import functools
+import hashlib
+import inspect
+import logging
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast, get_args
+
+import numba
+import platformdirs
+from filelock import FileLock
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+# Sums vectorise only when they may be reordered. Infinities and NaN keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+_SCALARS = {int: numba.int64, float: numba.float32, bool: numba.boolean}
+_loading = threading.Lock()
+
+
+def kernel(function: _F) -> _F:
+    """A GIL-free kernel to call from Python, with the one signature that its annotations give.
+
+    A kernel may use helpers and constants from its own package and from this one, and no others:
+    only their sources name its cache.
+    """
+    compiled: Callable[..., Any] | None = None
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            with _loading:
+                compiled = compiled or _load(function)
+        return compiled(*arguments)
+
+    return cast(_F, call)
+
+
+def helper(function: _F) -> _F:
+    """A function for kernels to call, which is inlined into them."""
+    return cast(_F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def _numba_type(annotation: Any) -> Any:
+    if annotation in _SCALARS:
+        return _SCALARS[annotation]
+    _, dtype, axes, *written = get_args(annotation)
+    return numba.types.Array(getattr(numba, dtype), axes, "C", readonly=not written)
+
+
+@functools.cache
+def _cache_folder(package: Path) -> Path | None:
+    """Named after the sources, since Numba misses changes to a callee in another file."""
+    digest = hashlib.sha256(f"{package} {numba.__version__} {numba.config.CPU_NAME}".encode())
+    for source in sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")}):
+        digest.update(source.read_bytes())
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("textsr"))
+    folder = root / f"{package.name}-{digest.hexdigest()[:16]}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None
+
+
+@functools.cache
+def _announce() -> None:
+    logging.getLogger("toolkit").info("compiling kernels for this machine; later runs start at once")
+
+
+def _load(function: Callable[..., Any]) -> Callable[..., Any]:
+    signature = tuple(_numba_type(p.annotation) for p in inspect.signature(function).parameters.values())
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    folder = _cache_folder(Path(inspect.getfile(function)).parent)
+    if folder is None:
+        _announce()
+        dispatcher.compile(signature)
+    else:
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            dispatcher.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = usual
+        name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+        # Of many processes that start at once, one compiles and the others load its work.
+        with FileLock(folder / f"{name}.lock"):
+            if not any(folder.glob(f"*/{name}-*.nbi")):
+                _announce()
+            dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher

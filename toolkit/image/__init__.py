@@ -1,0 +1,1 @@
+"""Operations on image arrays that every method shares."""
