@@ -1,0 +1,64 @@
+"""A page as every reader gives it and every writer takes it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from toolkit.compute.arrays import Array, U8x2
+
+Dpi = tuple[float, float]  # across, down
+
+# The descriptive tags that are kept, with their TIFF and EXIF numbers. All else is dropped, GPS too.
+TAG_NUMBERS = {
+    "DocumentName": 269,
+    "Description": 270,
+    "Make": 271,
+    "Model": 272,
+    "PageName": 285,
+    "DateTime": 306,
+    "Artist": 315,
+    "Copyright": 33432,
+}
+
+
+@dataclass(frozen=True)
+class Page:
+    """Upright pixels, (rows, columns) or (rows, columns, channels).
+
+    Samples are bool, uint8, uint16 or float32, and larger is lighter, except in CMYK. Channels are
+    grey, RGB or CMYK, and may end with an alpha that is not premultiplied.
+    """
+
+    pixels: Array
+    dpi: Dpi | None = None
+    cmyk: bool = False
+    icc: bytes | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)  # by the names in TAG_NUMBERS
+    jpeg: Path | None = None  # a JPEG file that decodes to exactly these pixels
+
+    @property
+    def channels(self) -> int:
+        return 1 if self.pixels.ndim == 2 else self.pixels.shape[2]
+
+    @property
+    def has_alpha(self) -> bool:
+        return self.channels == 5 if self.cmyk else self.channels in (2, 4)
+
+    def grey(self) -> U8x2:
+        """The luminance, with alpha laid over white."""
+        from toolkit.image.luminance import luminance
+
+        return luminance(self.pixels, np.uint8, cmyk=self.cmyk)
+
+
+@dataclass(frozen=True)
+class Header:
+    """What is known of a page before it is decoded. `load` works while its file is open."""
+
+    shape: tuple[int, int]  # upright
+    dpi: Dpi | None
+    pixel_bits: int  # once decoded, at most; 1 for bilevel
+    load: Callable[[], Page]
+    from_camera: bool = False
