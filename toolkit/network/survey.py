@@ -1,0 +1,87 @@
+"""What the whole page says about its blur, noise and type, as a tuning of the trunk.
+
+A few pixels cannot tell a blurred capture from a soft original; a page can. A small stack of layers
+runs over sample patches, the logarithm of each channel's mean energy makes the page's *findings*, and
+a dense layer turns those into a bias and a gain for every hidden unit of the trunk. It is trained
+with the trunk, on the same error, and costs nothing per pixel.
+"""
+
+import numpy as np
+
+from toolkit.compute.arrays import Array, F32x1, F32x2
+from toolkit.compute.threads import parallel_map
+from toolkit.image.bands import to_levels
+from toolkit.image.windows import mirrored
+from toolkit.network.layers import Grid, gather_windows
+from toolkit.network.model import SURVEY_WIDTH, Model
+
+PATCH = 48  # cells a side, of the patches that are surveyed and trained on
+GRID = Grid(PATCH, PATCH)
+_PATCHES = 16  # more change the result by less than the noise does
+_QUIET = 1e-3  # added to energies, so that their logarithm is steady on blank paper
+_MOST_LOG_GAIN = 2.0
+
+
+def attention(levels: F32x2, margin: int, stride: int) -> F32x2:
+    """Each cell's weight in a patch's findings: edges count, so the amount of paper does not."""
+    cells = levels[margin : len(levels) - margin : stride, margin : len(levels) - margin : stride]
+    weights = np.zeros((PATCH, PATCH), np.float32)
+    slope = abs(cells[3:-1, 2:-2] - cells[1:-3, 2:-2]) + abs(cells[2:-2, 3:-1] - cells[2:-2, 1:-3])
+    weights[2:-2, 2:-2] = slope + 2  # the outer two rings saw the grid's frame
+    return weights
+
+
+def energies(outputs: Array, weights: F32x2) -> F32x1:
+    return weights.ravel() @ np.square(outputs.reshape(-1, SURVEY_WIDTH)) / weights.sum() + _QUIET
+
+
+def encode(model: Model, findings: F32x1) -> F32x1:
+    return np.tanh(findings @ model.parameters["code"] / 4 + model.parameters["code_bias"])
+
+
+def adjustments(model: Model, code: F32x1) -> Array:
+    """(hidden layers, 2, width): what to add to each bias, and the logarithm of each gain."""
+    raw = (code @ model.parameters["tuning"]).reshape(-1, 2, model.architecture.width)
+    return raw.clip(-_MOST_LOG_GAIN, _MOST_LOG_GAIN)
+
+
+def tunings(model: Model, code: F32x1 | None) -> list[F32x2]:
+    tuned = model.plain_tunings("trunk", len(model.trunk))
+    if code is not None:
+        for tuning, (bias, log_gain) in zip(tuned, adjustments(model, code), strict=False):
+            tuning[0, : len(bias)] += bias
+            tuning[1, : len(bias)] = np.exp(log_gain)
+    return tuned
+
+
+def tune_to_page(model: Model, plane: Array) -> list[F32x2]:
+    """The trunk's tunings for this uint8 or uint16 page."""
+    shape = model.architecture
+    if not shape.survey:
+        return tunings(model, None)
+    side = PATCH * shape.stride + 2 * shape.margin
+    plain = model.plain_tunings("survey", len(model.survey))
+
+    def look(corner: tuple[int, int]) -> tuple[F32x1, float]:
+        levels = to_levels(mirrored(plane, corner[0] - shape.margin, corner[1] - shape.margin, side, side))
+        sheet = GRID.sheet(shape.window**2)
+        gather_windows(levels, shape.window, shape.stride, GRID, GRID.blocks, sheet)
+        for layer, tuning in zip(model.survey, plain, strict=True):
+            source, sheet = sheet, GRID.sheet(SURVEY_WIDTH)
+            layer.run(GRID, GRID.blocks, source, sheet, tuning)
+        weights = attention(levels, shape.margin, shape.stride)
+        return np.log(energies(GRID.read(sheet, SURVEY_WIDTH), weights)), float(weights.sum())
+
+    findings, weights = zip(*parallel_map(look, _busy_patches(plane, PATCH * shape.stride)), strict=True)
+    return tunings(model, encode(model, np.average(findings, 0, weights).astype(np.float32)))
+
+
+def _busy_patches(plane: Array, side: int) -> list[tuple[int, int]]:
+    """Corners of patches that are typical of the page's printed parts."""
+    rows, columns = max(1, plane.shape[0] // side), max(1, plane.shape[1] // side)
+    lines = mirrored(plane[::4], 0, 0, rows * side // 4, columns * side).reshape(rows, -1, columns, side)
+    activity = np.concatenate([abs(np.diff(row.astype(np.int32))).sum((0, 2)) for row in lines])
+    order = np.argsort(-activity, kind="stable")
+    busy = order[activity[order] >= 0.5 * activity[order[: _PATCHES]].mean()]
+    chosen = busy[np.linspace(0, len(busy) - 1, min(_PATCHES, len(busy))).astype(int)]
+    return [(int(patch // columns * side), int(patch % columns * side)) for patch in chosen]

@@ -1,0 +1,1 @@
+"""Rendered pages, simulated captures, and the alignment of real ones."""

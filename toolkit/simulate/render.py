@@ -1,0 +1,109 @@
+"""Sharp scans that never existed: type is set, printed on paper, and scanned well."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from toolkit.compute.arrays import F32x2, U8x2
+from toolkit.simulate.degrade import through_jpeg, to_bytes
+from toolkit.simulate.layout import halftone, picture, set_type, texture
+from toolkit.simulate.typefaces import Typeface
+
+FINE = 2  # pages are printed on a grid this many times finer than their scan
+
+
+def render_scan(seed: int, size: int = 512, typefaces: Sequence[Typeface] = (Typeface(),)) -> U8x2:
+    """A square of a scanned page, anywhere from crisp to soft."""
+    rng = np.random.default_rng(seed)
+    screened, _ = _print(size * FINE, _x_height(rng) * FINE, typefaces, rng, pictures=0.12)
+    return _scan(_halve(screened), rng)
+
+
+def render_original(
+    seed: int, size: int = 512, typefaces: Sequence[Typeface] = (Typeface(),)
+) -> tuple[U8x2, U8x2]:
+    """A printed square, and the same at half the size, crisp and without its halftone screens."""
+    rng = np.random.default_rng(seed)
+    screened, continuous = _print(size * FINE, _x_height(rng) * FINE, typefaces, rng, pictures=0.5)
+    return to_bytes(_halve(screened)), to_bytes(_halve(_halve(continuous)))
+
+
+def _x_height(rng: np.random.Generator) -> float:
+    """In pixels of the scan: mostly book type at 200 to 400 dpi, and a tail to both sides."""
+    if rng.random() < 0.15:
+        return float(np.exp(rng.uniform(np.log(8), np.log(130))))
+    return float(np.clip(rng.lognormal(np.log(21), 0.27), 9, 60))
+
+
+def _halve(image: F32x2) -> F32x2:
+    return (image[::2, ::2] + image[1::2, ::2] + image[::2, 1::2] + image[1::2, 1::2]) / 4
+
+
+def _ink(coverage: F32x2, x_height: float, rng: np.random.Generator) -> F32x2:
+    """Ink density from 0 to 1, as a press or a typewriter leaves it: spread, ragged, broken, mottled."""
+    size = len(coverage)
+    if rng.random() < 0.22:
+        return coverage
+    wear = rng.uniform(0.15, 1)
+    radius = max(0.8, x_height * rng.uniform(0.015, 0.055))
+    pressure = texture(size, x_height * rng.uniform(0.7, 3), rng)
+    ragged = texture(size, max(2.5, x_height * rng.uniform(0.06, 0.2)), rng)
+    smooth = ndimage.gaussian_filter(coverage, radius)
+    level = rng.uniform(0.24, 0.5) - wear * (0.06 * pressure + rng.uniform(0.02, 0.11) * ragged)
+    inked = np.clip(0.5 + (smooth - np.maximum(level, 0.13)) * rng.uniform(4, 9), 0, 1)
+    inked = np.maximum(inked, smooth * rng.uniform(0, 0.6))  # hairlines fade, but do not vanish
+    mottle = texture(size, max(2.5, x_height * rng.uniform(0.05, 0.25)), rng)
+    loss = wear * (rng.uniform(0, 0.14) * (1.2 - pressure) + rng.uniform(0, 0.13) * (1 + mottle))
+    return inked * np.clip(1 - loss, 0.1, 1.1)
+
+
+def _print(
+    size: int, x_height: float, typefaces: Sequence[Typeface], rng: np.random.Generator, pictures: float
+) -> tuple[F32x2, F32x2]:
+    """Grey levels of the sheet, and of the same sheet with continuous tone for its screens."""
+    density = _ink(set_type(size, x_height, typefaces, rng), x_height, rng)
+    behind = ndimage.gaussian_filter(density[::4, ::-4], x_height * rng.uniform(0.01, 0.04))
+    densities = [density, density.copy()]
+    if rng.random() < pictures:
+        top, left = rng.integers(-size // 2, size // 2, 2).clip(0)
+        area, tint = np.s_[top:, left:], rng.random() < 0.3
+        tone = np.full_like(density, rng.uniform(0.05, 0.5)) if tint else picture(size, rng)
+        screen = halftone(tone, rng.uniform(4, 13), rng.choice((np.pi / 4, rng.uniform(0, 2))))
+        for sheet, layer in zip(densities, (screen if rng.random() < 0.55 else tone, tone), strict=True):
+            sheet[area] = np.maximum(layer, sheet * tint)[area]
+    paper = rng.uniform(150, 250) if rng.random() < 0.7 else 255.0
+    ink = paper * (rng.uniform(0, 0.33) if rng.random() < 0.9 else rng.uniform(0.33, 0.9))
+    shade = np.ones((size // FINE, size // FINE), np.float32)
+    if paper < 255 or rng.random() < 0.3:
+        for grain, most in (1.5, 0.025), (4, 0.015), (15, 0.015), (60, 0.02), (400, 0.06):
+            shade += texture(len(shade), grain * rng.uniform(0.7, 1.4), rng) * most * rng.random() ** 2
+        if rng.random() < 0.35:
+            through = np.roll(ndimage.zoom(behind, 2, order=1), rng.integers(0, 99, 2), (0, 1))
+            shade *= 1 - rng.uniform(0.02, 0.28) * through
+        if rng.random() < 0.3:  # dirt and fibres
+            shade *= 1 - np.clip(texture(len(shade), rng.uniform(2, 6), rng) - rng.uniform(2.8, 3.8), 0, 0.6)
+    if rng.random() < 0.06:
+        paper, ink = ink, paper
+    shade = shade.repeat(FINE, 0).repeat(FINE, 1)
+    screened, continuous = ((paper + (ink - paper) * sheet) * shade for sheet in densities)
+    return screened, continuous
+
+
+def _scan(sheet: F32x2, rng: np.random.Generator) -> U8x2:
+    """The sheet as a good scanner or camera, and its software, would deliver it."""
+    softness = rng.uniform(0.2, 1) if rng.random() < 0.82 else rng.uniform(1, 1.7)
+    gamma = rng.choice((1, 1, 1.5, 2.2))
+    light = ndimage.gaussian_filter((sheet.clip(0) / 255) ** np.float32(gamma), softness * rng.uniform(0.9, 1.1, 2))
+    scan = 255 * light ** np.float32(1 / gamma)
+    scan += rng.standard_normal(scan.shape, np.float32) * 3.5 * rng.random() ** 2
+    if rng.random() < 0.3:
+        scan += rng.uniform(0.2, 1.2) * (scan - ndimage.gaussian_filter(scan, rng.uniform(0.8, 2.5)))
+    dark, bright = np.percentile(scan[::3, ::3], (1, 90))
+    finish = rng.random()
+    if finish < 0.07 and bright - dark > 60:
+        return to_bytes(255.0 * (scan > dark + (bright - dark) * rng.uniform(0.45, 0.65)))
+    if finish < 0.27 and bright - dark > 60:  # levels stretched until the paper is white
+        black, white = dark + (bright - dark) * rng.uniform((-0.15, 0.75), (0.3, 1))
+        scan = (scan - np.float32(black)) * np.float32(255 / (white - black))
+    return through_jpeg(to_bytes(scan), int(rng.integers(60, 96))) if rng.random() < 0.5 else to_bytes(scan)
