@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from toolkit import __version__
+from toolkit.cli import enlarge
 from toolkit.cli.common import start_logging
 from toolkit.errors import TkError
 
@@ -20,6 +21,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+app.command("sr")(enlarge.sr)
+app.command("nn-resize")(enlarge.nn_resize)
 
 
 def _print_version(wanted: bool) -> None:

@@ -66,7 +66,7 @@ def _find_humps(plane: U8x2, profile: Out[F32x1], widths: Out[F32x2], masses: Ou
         for y in range(rows):
             total = 0
             for x in range(left, min(left + _STRIP, columns - 1)):
-                total += max(abs(np.int64(plane[y, x + 1]) - np.int64(plane[y, x])) - _GRAIN, 0)
+                total += max(abs(int(np.int32(plane[y, x + 1]) - plane[y, x])) - _GRAIN, 0)
             profile[y] = total
         for y in range(1, rows - 1):
             peak = profile[y]

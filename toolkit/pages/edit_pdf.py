@@ -52,11 +52,15 @@ class PdfEdit:
         # Read now: qpdf is not to be entered from the thread that adds pages.
         orientations = [self._scans[index][1].orientation for index in chosen]
         lossy = [pdf_samples.is_lossy(image) for image in images]
+        stencil = [bool(image.get("/ImageMask")) for image in images]
         channels: list[int] = []
 
         def add(page: Page) -> None:
             index = len(channels)
-            spool.add(replace(page, pixels=as_stored(page.pixels, orientations[index])), lossy=lossy[index])
+            pixels = as_stored(page.pixels, orientations[index])
+            if stencil[index] and pixels.dtype != bool:  # it cannot be grey
+                pixels = pixels > 127
+            spool.add(replace(page, pixels=pixels), lossy=lossy[index])
             channels.append(page.channels)
 
         with tempfile.TemporaryFile(dir=path.parent) as file:

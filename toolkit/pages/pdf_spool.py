@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pikepdf
@@ -38,7 +38,7 @@ class _Spooled:
 class ImageSpool:
     """`add` touches no PDF, so it may run on another thread while the document is being read."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._images: list[_Spooled] = []
 
@@ -64,7 +64,7 @@ class ImageSpool:
             with pikepdf.open(draft, access_mode=pikepdf.AccessMode.stream) as whole, path.open("wb") as file:
                 whole.save(file, **_AS_THEY_ARE)
 
-    def _append_images(self, draft: IO[bytes]) -> None:
+    def _append_images(self, draft: BinaryIO) -> None:
         draft.seek(0)
         with pikepdf.open(draft, access_mode=pikepdf.AccessMode.stream) as pdf:
             trailer = pdf.trailer.unparse(resolved=True)
