@@ -13,7 +13,8 @@ from toolkit.compute.jit import kernel
 # Each octave of the page is searched for humps of these widths, in its own pixels.
 _NARROWEST, _NARROWEST_WHEN_REDUCED, _WIDEST = 2.4, 5.0, 14.0
 _STRIP = 64  # pixels: several letters, yet too few for a skewed line to smear its hump
-_GRAIN = 5  # levels of contrast that paper and noise reach
+_GRAIN = (5, 14)  # levels: the least and the most contrast that is put down to paper and noise
+_GRAIN_PER_MEDIAN = 3.5  # most neighbours are both paper, so their median contrast is the noise's
 _FAINTEST = 40  # the least summed contrast of a hump: a few faint strokes
 _AGREEMENT = 1.25  # humps within this ratio of a width count as being of that size
 _FEWEST_HUMPS = 3
@@ -41,7 +42,9 @@ def _commonest_hump(plane: U8x2, narrowest: float) -> tuple[float, float]:
     """The contrast within the humps of the commonest width, and that width."""
     shape = (max(plane.shape[1] // (_STRIP // 2) - 1, 1), len(plane))  # strips overlap by half
     widths, masses = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
-    _find_humps(plane, np.empty(len(plane), np.float32), widths, masses)
+    contrasts = np.abs(np.diff(plane[:: len(plane) // 64 + 1].astype(np.int16)))
+    grain = int(np.clip(_GRAIN_PER_MEDIAN * np.median(contrasts), *_GRAIN))
+    _find_humps(plane, grain, np.empty(len(plane), np.float32), widths, masses)
     found = (widths >= narrowest) & (widths <= _WIDEST)
     order = np.argsort(widths[found])
     sizes: Array = widths[found][order]
@@ -58,7 +61,7 @@ def _commonest_hump(plane: U8x2, narrowest: float) -> tuple[float, float]:
 
 
 @kernel
-def _find_humps(plane: U8x2, profile: Out[F32x1], widths: Out[F32x2], masses: Out[F32x2]) -> None:
+def _find_humps(plane: U8x2, grain: int, profile: Out[F32x1], widths: Out[F32x2], masses: Out[F32x2]) -> None:
     """Note each hump's width and summed contrast at (strip, row of its peak)."""
     rows, columns = plane.shape
     for strip in range(widths.shape[0]):
@@ -66,7 +69,7 @@ def _find_humps(plane: U8x2, profile: Out[F32x1], widths: Out[F32x2], masses: Ou
         for y in range(rows):
             total = 0
             for x in range(left, min(left + _STRIP, columns - 1)):
-                total += max(abs(int(np.int32(plane[y, x + 1]) - plane[y, x])) - _GRAIN, 0)
+                total += max(abs(int(np.int32(plane[y, x + 1]) - plane[y, x])) - grain, 0)
             profile[y] = total
         for y in range(1, rows - 1):
             peak = profile[y]

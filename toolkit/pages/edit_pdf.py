@@ -15,7 +15,7 @@ from toolkit.pages import pdf_samples
 from toolkit.pages.page import Page
 from toolkit.pages.pdf_placements import Placement, scans_on
 from toolkit.pages.pdf_spool import ImageSpool
-from toolkit.pages.provenance import PDF_KEY
+from toolkit.pages.provenance import stamp_pdf
 from toolkit.pages.read_pdf import header_of
 from toolkit.pages.reading import Unreadable, guarded
 from toolkit.pages.samples import as_stored
@@ -43,6 +43,7 @@ class PdfEdit:
         if not largest and not self.notes:
             self.notes.append("it holds no scanned page, and is copied as it is")
         self._scans = list(largest.values())
+        self._lossy = [pdf_samples.is_lossy(image) for image, _ in self._scans]
         self.headers = [guarded(source, header_of(scan)) for _, scan in self._scans]
 
     @contextmanager
@@ -51,7 +52,6 @@ class PdfEdit:
         images = [self._scans[index][0] for index in chosen]
         # Read now: qpdf is not to be entered from the thread that adds pages.
         orientations = [self._scans[index][1].orientation for index in chosen]
-        lossy = [pdf_samples.is_lossy(image) for image in images]
         stencil = [bool(image.get("/ImageMask")) for image in images]
         channels: list[int] = []
 
@@ -60,7 +60,7 @@ class PdfEdit:
             pixels = as_stored(page.pixels, orientations[index])
             if stencil[index] and pixels.dtype != bool:  # it cannot be grey
                 pixels = pixels > 127
-            spool.add(replace(page, pixels=pixels), lossy=lossy[index])
+            spool.add(replace(page, pixels=pixels), lossy=self._lossy[chosen[index]])
             channels.append(page.channels)
 
         with tempfile.TemporaryFile(dir=path.parent) as file:
@@ -69,7 +69,7 @@ class PdfEdit:
             try:
                 for image, count in zip(images, channels, strict=True):
                     _set_colour_space(image, count)
-                self._pdf.docinfo[PDF_KEY] = record
+                stamp_pdf(self._pdf, record)
                 spool.save(self._pdf, images, path)
             except (pikepdf.PdfError, RuntimeError, ValueError, TypeError) as error:
                 raise TkError(f"{self._source}: damaged: its structure cannot be copied") from error

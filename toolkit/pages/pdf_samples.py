@@ -28,6 +28,8 @@ def obstacle(image: pikepdf.Object | None) -> str | None:
         return "its transparency is keyed to exact colours"
     if "/Matte" in image.get("/SMask", {}) or image.get("/SMaskInData"):
         return "its transparency is mixed into its colours"
+    if any(each and each.get("/EncodedByteAlign") for each in _as_list(image.get("/DecodeParms"))):
+        return "it uses byte-aligned fax coding"
     if not channels_of(colour_space(image)):
         return "its colours are not grey, RGB or CMYK"
     return None
@@ -81,8 +83,7 @@ def decode(image: pikepdf.Object, orientation: int, dpi: Dpi | None) -> Page:
 def _stored_samples(image: pikepdf.Object) -> Array:
     filters, rows, columns = _filters(image), int(image.Height), int(image.Width)
     if filters[-1:] == ["/CCITTFaxDecode"]:
-        with pikepdf.new() as scratch:
-            return pixels_of(pikepdf.PdfImage(_bare_copy(scratch, image, len(filters))).as_pil_image())
+        return _fax(image)
     if is_lossy(image):
         with pikepdf.new() as scratch:
             data = _bare_copy(scratch, image, len(filters) - 1).read_bytes(
@@ -104,6 +105,18 @@ def _stored_samples(image: pikepdf.Object) -> Array:
     if channels > 1:
         return flat.reshape(rows, columns, channels)
     return flat.reshape(rows, columns).view(np.bool_ if bits == 1 else flat.dtype)
+
+
+def _fax(image: pikepdf.Object) -> Array:
+    """pikepdf wraps the data as a TIFF. Pillow would print a line for each bad row of it."""
+    from tifffile import PHOTOMETRIC, TiffFile
+
+    wrapped = io.BytesIO()
+    with pikepdf.new() as scratch:
+        pikepdf.PdfImage(_bare_copy(scratch, image, len(_filters(image)))).extract_to(stream=wrapped)
+    with TiffFile(io.BytesIO(wrapped.getvalue())) as tiff:
+        inverted = tiff.pages.first.photometric == PHOTOMETRIC.MINISWHITE
+    return imagecodecs.tiff_decode(wrapped.getvalue()) ^ inverted
 
 
 def _photograph(data: bytes, filter: str, shape: tuple[int, int]) -> Array:

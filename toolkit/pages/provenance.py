@@ -4,13 +4,17 @@ import json
 import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from toolkit import __version__
 from toolkit.pages import jpeg_segments, png_chunks
 from toolkit.pages.formats import sniff
 
-PDF_KEY = "/TkProvenance"  # in the document information
+if TYPE_CHECKING:
+    import pikepdf
+
+# In a PDF's document information. Editors keep unknown keys, so the second tells whether one has been at it.
+_PDF_RECORD, _PDF_EDITION = "/TkProvenance", "/TkEdition"
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,14 @@ def read_provenance(path: Path) -> Provenance | None:
         return None
 
 
+def stamp_pdf(pdf: "pikepdf.Pdf", record: str) -> None:
+    pdf.docinfo[_PDF_RECORD], pdf.docinfo[_PDF_EDITION] = record, _edition(pdf)
+
+
+def _edition(pdf: "pikepdf.Pdf") -> str:
+    return ascii([len(pdf.pages), *(str(pdf.docinfo.get(key, "")) for key in ("/Producer", "/ModDate"))])
+
+
 def _stored_text(path: Path) -> object:
     format = sniff(path)
     if format == "tiff":
@@ -54,7 +66,9 @@ def _stored_text(path: Path) -> object:
         from toolkit.pages.read_pdf import open_pdf
 
         with open_pdf(path) as pdf:
-            return str(pdf.docinfo.get(PDF_KEY))
+            return (
+                str(pdf.docinfo.get(_PDF_RECORD)) if pdf.docinfo.get(_PDF_EDITION) == _edition(pdf) else None
+            )
     if format == "png":
         return png_chunks.metadata_chunks(path).get(b"tEXt", b"").removeprefix(b"Software\0")
     if format == "jpeg":

@@ -122,9 +122,9 @@ def _pixels(path: Path, directory: TiffPage) -> Array:
         or photometric == PHOTOMETRIC.CIELAB
         or (photometric == PHOTOMETRIC.YCBCR and directory.compression != COMPRESSION.JPEG)
     ):
-        return _rendered_by_libtiff(path, directory)
-    planes = directory.asarray(squeeze=False, maxworkers=thread_count(), buffersize=_READ_BUFFER)[:, 0]
-    stored = planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, -1)
+        rgba = _by_libtiff(path, directory, as_rgba=True)
+        return np.ascontiguousarray(rgba[..., 0] if directory.samplesperpixel == 1 else rgba[..., :3])
+    stored = _stored_samples(path, directory)
     if photometric == PHOTOMETRIC.PALETTE:
         palette = np.asarray(directory.colormap).T
         # Colour maps should be 16-bit, but some scanners fill them with 8-bit values.
@@ -146,13 +146,23 @@ def _pixels(path: Path, directory: TiffPage) -> Array:
     return pixels[..., 0] if pixels.shape[2] == 1 else pixels
 
 
-def _rendered_by_libtiff(path: Path, directory: TiffPage) -> Array:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        rgba = imagecodecs.tiff_decode(data, directory.index, asrgb=True)
-    # libtiff applies the flips of an orientation, but never its swap of axes.
-    orientation = directory.tags.valueof("Orientation", 1)
-    rgba = samples.upright(rgba, orientation - 4 if orientation in (5, 6, 7, 8) else orientation)
-    return np.ascontiguousarray(rgba[..., 0] if directory.samplesperpixel == 1 else rgba[..., :3])
+def _stored_samples(path: Path, directory: TiffPage) -> Array:
+    """As (rows, columns, channels)."""
+    if directory.compression == COMPRESSION.LZW:  # tifffile's decoder crashes on some damaged strips
+        planes = _by_libtiff(path, directory, as_rgba=False).reshape(directory.shaped)
+    else:
+        planes = directory.asarray(squeeze=False, maxworkers=thread_count(), buffersize=_READ_BUFFER)
+    return planes[0, 0] if len(planes) == 1 else np.moveaxis(planes[:, 0, ..., 0], 0, -1)
+
+
+def _by_libtiff(path: Path, directory: TiffPage, *, as_rgba: bool) -> Array:
+    # libtiff would flip the page and turn CMYK to RGB, so it is shown a private copy with plainer tags.
+    plain = {"Orientation": 1} if as_rgba else {"PhotometricInterpretation": PHOTOMETRIC.MINISBLACK}
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY) as data:
+        for name, value in plain.items():
+            if tag := directory.tags.get(name):
+                struct.pack_into(directory.parent.byteorder + tag.dataformat, data, tag.valueoffset, value)
+        return imagecodecs.tiff_decode(data, directory.index, asrgb=as_rgba)
 
 
 def _standard_depth(stored: Array, bits: int | tuple[int, ...]) -> Array:

@@ -11,7 +11,7 @@ from pikepdf import Name
 
 from toolkit.pages.page import Page
 from toolkit.pages.pdf_spool import ImageSpool
-from toolkit.pages.provenance import PDF_KEY
+from toolkit.pages.provenance import stamp_pdf
 
 DEVICE_SPACES = {1: "/DeviceGray", 3: "/DeviceRGB", 4: "/DeviceCMYK"}
 _ASSUMED_DPI = (300.0, 300.0)  # a PDF page must have a size
@@ -35,7 +35,7 @@ def pdf_writer(path: Path, record: str, lossy: bool) -> Iterator[Callable[[Page]
             _place(pdf, images[-1], page)
 
         yield add
-        pdf.docinfo[PDF_KEY] = record
+        stamp_pdf(pdf, record)
         spool.save(pdf, images, path)
 
 

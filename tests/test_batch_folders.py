@@ -1,0 +1,152 @@
+import json
+import os
+import sys
+
+import pytest
+from page_samples import only_page, save, scanned_pdf, text_page
+from plain_tk import methods_module
+from typer.testing import CliRunner
+
+from toolkit.cli import app
+from toolkit.errors import TkError, UsageError
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Run a command in this process, for its exit status and its JSON lines by input."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "toolkit.methods", methods_module())
+
+    def run(command):
+        result = CliRunner().invoke(app, [*command.split(), "--json"], catch_exceptions=False)
+        lines = map(json.loads, result.stdout.splitlines())
+        return result.exit_code, {line["input"].replace(os.sep, "/"): line for line in lines}
+
+    return run
+
+
+def statuses(result):
+    return [line["status"] for _, line in sorted(result[1].items())]
+
+
+def tree(folder):
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
+def test_the_tree_is_mirrored_with_its_names(run, tmp_path):
+    for name in ("a.TIFF", "b.v2.jpeg", "deep/er/c.png", "deep/d.bmp", "[é] $x.webp", "._a.TIFF"):
+        save(tmp_path / "in" / name)
+    save(tmp_path / "in/fax.001", format="TIFF")
+    scanned_pdf(tmp_path / "in/e.pdf")
+    (tmp_path / "in/Thumbs.db").write_text("clutter")
+    assert run("sr in out")[0] == 0
+    expected = ["[é] $x.png", "a.TIFF", "b.v2.jpeg", "deep/d.png", "deep/er/c.png", "e.pdf", "fax.001.tif"]
+    assert tree(tmp_path / "out") == expected
+    assert run("nn-resize in tiffs --format tif")[0] == 0
+    assert [name.rpartition(".")[2].lower()[:3] for name in tree(tmp_path / "tiffs")] == ["tif"] * 7
+    assert only_page(tmp_path / "tiffs/e.tif").pixels.shape == (192, 256)
+
+
+def test_a_file_goes_into_a_folder_that_exists_or_ends_in_a_slash(run, tmp_path):
+    save(tmp_path / "a.png")
+    (tmp_path / "old").mkdir()
+    assert run("sr a.png old")[0] == run("sr a.png new/")[0] == 0
+    assert tree(tmp_path) == ["a.png", "new/a.png", "old/a.png"]
+
+
+def test_clashes_and_bad_files_fail_alone(run, tmp_path):
+    for name in ("a.bmp", "a.png", "c.png"):
+        save(tmp_path / "in" / name)
+    (tmp_path / "in/b.tif").write_text("not a TIFF")
+    status, lines = result = run("sr in out")
+    assert (status, statuses(result)) == (1, ["failed", "failed", "failed", "done"])
+    assert "would both become" in lines["in/a.bmp"]["error"]
+    assert "b.tif: it is not an image" in lines["in/b.tif"]["error"]
+    assert tree(tmp_path / "out") == ["c.png"]
+
+
+def test_an_output_folder_inside_the_input_is_not_read_back(run, tmp_path):
+    save(tmp_path / "in/a.png")
+    assert [statuses(run("sr in in/out")) for _ in range(2)] == [["done"], ["skipped"]]
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.png", "a.jpg", "a.pdf"])
+def test_a_rerun_redoes_only_what_is_stale(run, tmp_path, name):
+    source, store = save(tmp_path / "in" / name), tmp_path / "store"
+    store.write_text("0")
+
+    def status(options=""):
+        return statuses(run(f"sr in out --db store {options}"))[0]
+
+    assert [status(), status(), status("--scale 3 --threads 2"), status("--force")] == [
+        "done",
+        "skipped",
+        "skipped",
+        "done",
+    ]
+    assert [status("--scale 2"), status("--method base"), status()] == ["done"] * 3
+    store.write_text("0.0")
+    assert [status("--skip-existing"), status(), status()] == ["skipped", "done", "skipped"]
+    times = source.stat()
+    save(source, text_page()[::-1])
+    os.utime(source, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert [status(), status()] == ["done", "skipped"]
+
+
+def test_a_file_that_tk_did_not_write_needs_force(run, tmp_path):
+    save(tmp_path / "a.tif")
+    second = save(tmp_path / "b.tif").read_bytes()
+    status, lines = run("sr a.tif b.tif")
+    assert (status, (tmp_path / "b.tif").read_bytes()) == (1, second)
+    assert "--force" in lines["a.tif"]["error"]
+    (tmp_path / "empty.tif").touch()
+    assert statuses(run("sr a.tif b.tif --force")) == statuses(run("sr a.tif empty.tif")) == ["done"]
+
+
+@pytest.mark.parametrize("command", ["in/a.tif in/a.tif", "in/a.tif in", "in/a.tif hard.tif", "in ."])
+def test_an_input_is_never_replaced(run, tmp_path, command):
+    source = save(tmp_path / "in/a.tif")
+    save(tmp_path / "in/in/a.tif")
+    os.link(source, tmp_path / "hard.tif")
+    before = source.read_bytes()
+    status, lines = run(f"sr {command} --force")
+    assert (status, source.read_bytes()) == (1, before)
+    assert any("never replaces" in (line["error"] or "") for line in lines.values())
+
+
+def test_json_gives_the_factor_the_store_and_the_matches(run, tmp_path):
+    save(tmp_path / "a.png", dpi=(100, 100))
+    line, again = (run("sr a.png b.png --dpi 250")[1]["a.png"] for _ in range(2))
+    assert (line["output"], line["factor"], line["matched"]) == ("b.png", 2.5, 0.75)
+    assert line["pages"] == [
+        {"width": 320, "height": 240, "dpi": [250, 250], "factor": 2.5, "store": line["store"]}
+    ]
+    assert (again["status"], again["factor"], again["store"]) == ("skipped", 2.5, line["store"])
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(f"sr in out --scale {scale}" for scale in ("1", "9", "nan")),
+        "nn-resize in out --scale 0.2",
+        "sr in out --scale 2 --dpi 300",
+        "sr in out --dpi 0",
+        "sr in out --force --skip-existing",
+        "sr in in",
+        "sr in in/a.png",
+        "sr in/a.png b.bmp",
+        "sr in/a.png b.png --format tif",
+        "sr in/a.png -",
+    ],
+)
+def test_wrong_usage_writes_nothing(run, tmp_path, command):
+    save(tmp_path / "in/a.png")
+    with pytest.raises(UsageError):
+        run(command)
+    assert tree(tmp_path) == ["in/a.png"]
+
+
+@pytest.mark.parametrize(("source", "cause"), [("absent", "no such file"), (".", "holds no images")])
+def test_nothing_to_do_is_a_failure(run, source, cause):
+    with pytest.raises(TkError, match=cause):
+        run(f"sr {source} out")
