@@ -9,16 +9,13 @@ from toolkit.pages.page import Dpi, Header
 
 MIN_FACTOR, MAX_FACTOR = 0.25, 8.0
 
-_X_HEIGHT_INCHES = 20 / 300  # of ordinary 10 or 11 point text
 _MEASURED_STEP = 0.25  # measured factors are rounded to this, so that like pages get like sizes
 _SAME_DPI = 0.01  # a page within this share of the wanted dpi has it already
-_DEFAULT_DPI = (72, 96)  # what programs write when they know of no sheet
-_LONGEST_SHEET_INCHES = 17.5  # a little over A3 and tabloid
 
 
 def size_page(source: Path, header: Header, options: Options) -> Sizing:
     """Decodes the page only when its text has to be measured."""
-    dpi = None if _is_nominal(header) else header.dpi
+    dpi = header.sheet_dpi
     if not dpi and options.input_dpi:
         dpi = (options.input_dpi, options.input_dpi)
     if options.scale:
@@ -30,13 +27,6 @@ def size_page(source: Path, header: Header, options: Options) -> Sizing:
         sizing = _by_text_height(header, options)
     _check_size(source, max(sizing.shape, header.shape, key=lambda shape: shape[0] * shape[1]), options)
     return sizing
-
-
-def _is_nominal(header: Header) -> bool:
-    """Whether the stated dpi says nothing of the sheet. Messengers strip a photo's camera tags."""
-    if header.dpi is None or header.from_camera:
-        return True
-    return round(header.dpi[0]) in _DEFAULT_DPI and max(header.shape) / header.dpi[0] > _LONGEST_SHEET_INCHES
 
 
 def _scaled(header: Header, dpi: Dpi | None, across: float, down: float) -> Sizing:
@@ -60,7 +50,7 @@ def _by_dpi(header: Header, dpi: Dpi, options: Options) -> Sizing:
 
 
 def _by_text_height(header: Header, options: Options) -> Sizing:
-    from toolkit.image.text_height import text_height
+    from toolkit.image.text_height import X_HEIGHT_INCHES, text_height
 
     assert options.dpi
     height = text_height(header.load().grey())
@@ -68,7 +58,7 @@ def _by_text_height(header: Header, options: Options) -> Sizing:
         return Sizing(
             header.shape, None, None, "a page with no dpi and no text keeps its size; see --input-dpi"
         )
-    steps = round(options.dpi * _X_HEIGHT_INCHES / height / _MEASURED_STEP)
+    steps = round(options.dpi * X_HEIGHT_INCHES / height / _MEASURED_STEP)
     factor = min(max(steps * _MEASURED_STEP, MIN_FACTOR), MAX_FACTOR)
     if _needs_nothing((factor, factor), options):
         return Sizing(header.shape, None, None)

@@ -40,12 +40,15 @@ Quiet = Annotated[
 ]
 
 
+def printable(text: str) -> str:
+    """A file's name may hold line breaks or a terminal's escape codes."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        # A file's name may hold line breaks or a terminal's escape codes.
-        text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in record.getMessage())
         # sys.stderr is looked up each time, since a progress bar redirects it.
-        print(f"tk: {text}", file=sys.stderr, flush=True)
+        print(f"tk: {printable(record.getMessage())}", file=sys.stderr, flush=True)
 
 
 def start_logging() -> None:

@@ -124,12 +124,16 @@ class _Place:
         if self.dtype == types.uint16:  # bfloat16 is the upper half of a float32
             widened = self.builder.shl(self.builder.zext(value, words), ir.Constant(words, [16] * count))
             return self.builder.bitcast(widened, floats)
-        return self.builder.sitofp(value, floats) if self.dtype == types.int8 else value
+        return value if self.dtype == types.float32 else self.builder.sitofp(value, floats)
 
     def write(self, value: Any, offset: int = 0) -> None:
         if self.dtype == types.uint16:
             low, high = _split(self.builder, value, LANES)
             value = _call(self.builder, "llvm.x86.avx512bf16.cvtne2ps2bf16.512", _PAIRS, high, low)
+        elif self.dtype != types.float32:  # the caller keeps it in the integer's range
+            whole = _call(self.builder, f"llvm.rint.v{LANES}f32", value.type, value)
+            words = self.builder.fptosi(whole, ir.VectorType(_I32, LANES))
+            value = self.builder.trunc(words, ir.VectorType(self.element, LANES))
         self.builder.store(value, self._at(value.type, offset), align=1)
 
 
@@ -158,6 +162,23 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
             place.write(part, row * GROUP)
 
     return types.void(array, index, lanes), emit
+
+
+@intrinsic
+def transpose(_: Any, source: Any, i: Any, target: Any, j: Any) -> Any:
+    """Write LANES columns from `source[i]`, whose LANES rows lie GROUP apart, as vectors from `target[j]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        before = _Place(context, builder, signature.args, values)
+        after = _Place(context, builder, signature.args[2:], values[2:])
+        rows, half = [before.read(LANES, row * GROUP) for row in range(LANES)], LANES // 2
+        zips = [[start + k // 2 + k % 2 * LANES for k in range(LANES)] for start in (0, half)]
+        for _ in range(LANES.bit_length() - 1):  # perfect shuffles
+            rows = [_pick(builder, rows[k], rows[k + half], order) for k in range(half) for order in zips]
+        for number, row in enumerate(rows):
+            after.write(row, number * LANES)
+
+    return types.void(source, i, target, j), emit
 
 
 @intrinsic(prefer_literal=True)
@@ -254,6 +275,17 @@ def sum_lanes(_: Any, lanes: Any) -> Any:
         return builder.extract_element(vector, _I32(0))
 
     return types.float32(lanes), emit
+
+
+@intrinsic
+def negative_lanes(_: Any, lanes: Any) -> Any:
+    """An integer whose bit n tells whether lane n is below zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        below = builder.fcmp_ordered("<", values[0], ir.Constant(values[0].type, None))
+        return builder.zext(builder.bitcast(below, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(lanes), emit
 
 
 @intrinsic

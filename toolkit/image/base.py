@@ -1,12 +1,15 @@
 """The first enlargement, to which the store adds detail: bilinear, or a network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
 from toolkit.compute.arrays import Array, F32x2
-from toolkit.image.bands import to_levels
+from toolkit.image.bands import Band, to_levels
 from toolkit.image.resample import Resampling
+
+# Large bands let many queries share each leaf of a store; this is about an A4 page at 300 dpi.
+BAND_PIXELS = 9_000_000
 
 Rows = Callable[[int, int], F32x2]  # levels of the result's rows, from the first to before the second
 
@@ -36,4 +39,17 @@ class Bilinear:
 
 
 def scaled_shape(plane: Array, scale: float) -> tuple[int, int]:
-    return max(1, round(plane.shape[0] * scale)), max(1, round(plane.shape[1] * scale))
+    return max(1, int(plane.shape[0] * scale + 0.5)), max(1, int(plane.shape[1] * scale + 0.5))
+
+
+def band_limits(height: int, width: int) -> list[tuple[int, int]]:
+    """Bands of about equal height that cover a result. Each starts at a multiple of 48 rows."""
+    count = -(-height * width // BAND_PIXELS)
+    step = -(-height // count // 48) * 48
+    return [(top, min(top + step, height)) for top in range(0, height, step)]
+
+
+def base_bands(plane: Array, base: Base) -> Iterator[Band]:
+    rows = base.open(plane)
+    for top, bottom in band_limits(*scaled_shape(plane, base.scale)):
+        yield Band(top, rows(top, bottom))

@@ -10,6 +10,8 @@ import numpy as np
 from toolkit.compute.arrays import Array, F32x1, F32x2, Out, U8x2
 from toolkit.compute.jit import kernel
 
+X_HEIGHT_INCHES = 20 / 300  # of ordinary 10 or 11 point text
+
 # Each octave of the page is searched for humps of these widths, in its own pixels.
 _NARROWEST, _NARROWEST_WHEN_REDUCED, _WIDEST = 2.4, 5.0, 14.0
 _STRIP = 64  # pixels: several letters, yet too few for a skewed line to smear its hump

@@ -1,16 +1,17 @@
 """Training patches, drawn from sharp pages and from captured pairs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from toolkit.compute.arrays import Array, F32x2, U8x2
+from toolkit.image.bands import to_levels
 from toolkit.image.resample import resample
 from toolkit.image.windows import mirrored
 from toolkit.network.model import Architecture
 from toolkit.network.survey import PATCH
-from toolkit.simulate.degrade import Capture, degrade, random_capture
+from toolkit.simulate.degrade import Capture, degrade, random_capture, to_bytes
 
 _BLANK = 6  # a patch whose levels deviate less than this is usually drawn again
 
@@ -23,6 +24,42 @@ class Lesson:
     captured: U8x2 | None = None  # a real input, aligned with the target; else one is simulated...
     original: U8x2 | None = None  # ...from this, for a reduction, or from the target
     valid: Array | None = None  # bool, as the target: where a captured input fits it
+
+    @classmethod
+    def of_scan(cls, scan: U8x2, scale: float) -> "Lesson":
+        """To learn a reduction, the scan is the input, and the target is its half with no moire."""
+        if scale > 1:
+            return cls(scan)
+        original = mirrored(scan, 0, 0, *(-(-length // 2) * 2 for length in scan.shape))
+        halved = resample(to_levels(original), (len(original) // 2, original.shape[1] // 2), "lanczos")
+        return cls(to_bytes(halved), original=original)
+
+    @property
+    def has_marks(self) -> bool:
+        return int(self.target.max()) - int(self.target.min()) > 4 * _BLANK
+
+    def rows(self, part: slice) -> "Lesson":
+        """A slice of the page, counted in steps of 12 rows of the target, which every scale divides."""
+
+        def cut(plane: Array) -> Array:
+            step = 12 * len(plane) // len(self.target)
+            return plane[part.start * step : part.stop * step]
+
+        return replace(self, **{name: cut(plane) for name, plane in vars(self).items() if plane is not None})
+
+
+def hold_aside(lessons: Sequence[Lesson]) -> tuple[list[Lesson], list[Lesson]]:
+    """Lessons to train on, and a twelfth to validate on: a band from the middle of each page."""
+    training, validation = [], []
+    for lesson in lessons:
+        count = len(lesson.target) // 12
+        if count < 3:
+            training.append(lesson)
+            continue
+        band = slice(count // 2, count // 2 + max(1, count // 12))
+        training += [lesson.rows(slice(0, band.start)), lesson.rows(slice(band.stop, count))]
+        validation.append(lesson.rows(band))
+    return training, validation or training
 
 
 @dataclass(frozen=True)

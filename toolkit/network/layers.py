@@ -166,7 +166,9 @@ def _forward(
                 store(target, at, x * load_rows(tuning, channels + channel))
 
 
-def gather_windows(levels: F32x2, window: int, stride: int, grid: Grid, blocks: I64x1, sheet: Factors) -> None:
+def gather_windows(
+    levels: F32x2, window: int, stride: int, grid: Grid, blocks: I64x1, sheet: Factors
+) -> None:
     """The network's input: each pixel's window of `levels`, whose corner is at `stride` times its place.
 
     Values are relative to the window's centre, which keeps them exact in bfloat16; the centre's own

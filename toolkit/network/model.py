@@ -14,7 +14,7 @@ from toolkit.errors import UsageError
 from toolkit.network.layers import LEAKY, LINEAR, SIGMOID, Layer, padded
 
 SCALES = (0.5, 2, 3, 4)
-SURVEY_WIDTH = 32
+SURVEY_WIDTH, _SURVEY_DEPTH = 32, 3
 CODE_WIDTH = 64  # hidden units between the survey's findings and the trunk's tuning
 
 Parameters = dict[str, Array]
@@ -23,8 +23,8 @@ Parameters = dict[str, Array]
 @dataclass(frozen=True)
 class Architecture:
     scale: float
-    width: int = 32  # units in each hidden layer
-    depth: int = 10  # 3x3 layers after the first hidden layer
+    width: int  # units in each hidden layer
+    depth: int  # 3x3 layers after the first hidden layer
     window: int = 5  # the side of the first layer's window, in input pixels
     sigmoid: bool = False  # bipolar sigmoids instead of leaky rectifiers
     survey: bool = True
@@ -38,13 +38,13 @@ class Architecture:
             raise UsageError("a network's window must be odd to enlarge, and even to reduce")
 
     @classmethod
-    def standard(cls, scale: float, width: int = 32, depth: int = 10) -> "Architecture":
+    def standard(cls, scale: float, width: int = 32, depth: int = 12) -> "Architecture":
         return cls(scale, width, depth, window=5 + (scale < 1))
 
     @classmethod
-    def paper(cls, scale: float, hidden: int = 128) -> "Architecture":
+    def paper(cls, scale: float, width: int = 128) -> "Architecture":
         """Ahmed, Cooper and Love's: a window of pixels and one hidden layer of bipolar sigmoids."""
-        return cls(scale, hidden, depth=0, window=7 + (scale < 1), sigmoid=True, survey=False)
+        return cls(scale, width, depth=0, window=7 + (scale < 1), sigmoid=True, survey=False)
 
     @property
     def stride(self) -> int:
@@ -67,7 +67,7 @@ class Architecture:
         trunk = [(1, 1, inputs, width), *[(3, 3, width, width)] * self.depth, (1, 1, width, self.cell**2)]
         weights: dict[str, tuple[int, ...]] = {f"trunk{n}": shape for n, shape in enumerate(trunk)}
         if self.survey:
-            survey = [(1, 1, inputs, narrow), (3, 3, narrow, narrow), (3, 3, narrow, narrow)]
+            survey = [(1, 1, inputs, narrow), *[(3, 3, narrow, narrow)] * _SURVEY_DEPTH]
             weights |= {f"survey{n}": shape for n, shape in enumerate(survey)}
             weights |= {"code": (narrow, CODE_WIDTH), "tuning": (CODE_WIDTH, (self.depth + 1) * 2 * width)}
         return weights | {f"{name}_bias": shape[-1:] for name, shape in weights.items() if name != "tuning"}
@@ -117,11 +117,13 @@ class Model:
 
     @cached_property
     def survey(self) -> list[Layer]:
-        return self._stack("survey", 3)
+        return self._stack("survey", _SURVEY_DEPTH + 1)
 
     def _stack(self, name: str, count: int) -> list[Layer]:
         hidden = SIGMOID if self.architecture.sigmoid else LEAKY
-        return [Layer(self.parameters[f"{name}{n}"], hidden if n < count - 1 else LINEAR) for n in range(count)]
+        return [
+            Layer(self.parameters[f"{name}{n}"], hidden if n < count - 1 else LINEAR) for n in range(count)
+        ]
 
     def plain_tunings(self, name: str, count: int) -> list[F32x2]:
         """Each layer's own bias, and a gain of one."""

@@ -110,7 +110,9 @@ def _refine(
         before, after = after, before
     wanted, first = np.ascontiguousarray(marked[tile]).view(np.uint8), grid.first + rim * grid.pitch + rim
     scratch = np.empty(GROUP, np.float32)
-    _add_cells(before, first, grid.pitch, wanted, shape.cell, top, columns.start * shape.cell, scratch, levels)
+    _add_cells(
+        before, first, grid.pitch, wanted, shape.cell, top, columns.start * shape.cell, scratch, levels
+    )
 
 
 @kernel

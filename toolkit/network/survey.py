@@ -15,9 +15,9 @@ from toolkit.image.windows import mirrored
 from toolkit.network.layers import Grid, gather_windows
 from toolkit.network.model import SURVEY_WIDTH, Model
 
-PATCH = 48  # cells a side, of the patches that are surveyed and trained on
+PATCH = 64  # cells a side, of the patches that are surveyed and trained on
 GRID = Grid(PATCH, PATCH)
-_PATCHES = 16  # more change the result by less than the noise does
+_PATCHES = 12  # more change the result by less than the noise does
 _QUIET = 1e-3  # added to energies, so that their logarithm is steady on blank paper
 _MOST_LOG_GAIN = 2.0
 
@@ -82,6 +82,6 @@ def _busy_patches(plane: Array, side: int) -> list[tuple[int, int]]:
     lines = mirrored(plane[::4], 0, 0, rows * side // 4, columns * side).reshape(rows, -1, columns, side)
     activity = np.concatenate([abs(np.diff(row.astype(np.int32))).sum((0, 2)) for row in lines])
     order = np.argsort(-activity, kind="stable")
-    busy = order[activity[order] >= 0.5 * activity[order[: _PATCHES]].mean()]
+    busy = order[activity[order] >= 0.5 * activity[order[:_PATCHES]].mean()]
     chosen = busy[np.linspace(0, len(busy) - 1, min(_PATCHES, len(busy))).astype(int)]
     return [(int(patch // columns * side), int(patch % columns * side)) for patch in chosen]

@@ -25,7 +25,7 @@ class Schedule:
     steps: int | None = None
     seconds: float | None = None
     seed: int = 0
-    rate: float = 2e-3
+    rate: float = 4e-3
     batch: int = 8  # patches a step, a multiple of 4
     blur: float | None = None  # train for this one Gaussian instead of the whole range of captures
 

@@ -10,6 +10,9 @@ from toolkit.compute.arrays import Array, U8x2
 
 Dpi = tuple[float, float]  # across, down
 
+_DEFAULT_DPI = (72, 96)  # what programs write when they know of no sheet
+_LONGEST_SHEET_INCHES = 17.5  # a little over A3 and tabloid
+
 # The descriptive tags that are kept, with their TIFF and EXIF numbers. All else is dropped, GPS too.
 TAG_NUMBERS = {
     "DocumentName": 269,
@@ -62,3 +65,11 @@ class Header:
     pixel_bits: int  # once decoded, at most; 1 for bilevel
     load: Callable[[], Page]
     from_camera: bool = False
+
+    @property
+    def sheet_dpi(self) -> Dpi | None:
+        """The stated dpi, unless it says nothing of the sheet. Messengers strip a photo's camera tags."""
+        if self.dpi is None or self.from_camera:
+            return None
+        nominal = round(self.dpi[0]) in _DEFAULT_DPI and max(self.shape) / self.dpi[0] > _LONGEST_SHEET_INCHES
+        return None if nominal else self.dpi

@@ -36,19 +36,21 @@ def random_capture(rng: np.random.Generator, bilevel: bool = True) -> Capture:
     def sometimes(chance: float, low: float, high: float, otherwise: float = 0) -> float:
         return float(rng.uniform(low, high)) if rng.random() < chance else otherwise
 
-    sensor = str(rng.choice(("point", "area", "cubic"), p=(0.52, 0.38, 0.1)))
-    usual = rng.uniform(0.33, 0.7) if sensor == "point" else max(0, rng.uniform(-0.35, 0.5))
+    sensor = str(rng.choice(("point", "area", "cubic"), p=(0.5, 0.4, 0.1)))
+    usual = rng.uniform(0.33, 0.7) if sensor == "point" else max(0, rng.uniform(-0.4, 0.45))
+    blur = sometimes(0.06, 0.7, 1.2, float(usual))
+    compressed = 0.5 if blur > 0.4 else 0.2  # blurred captures mostly come from cameras, which write JPEG
     return Capture(
-        blur=sometimes(0.07, 0.7, 1.2, float(usual)),
+        blur=blur,
         shape=str(rng.choice(("gaussian", "disc", "streak"), p=(0.88, 0.08, 0.04))),
         stretch=sometimes(0.2, 1, 1.35, 1),
         angle=float(rng.uniform(0, np.pi)),
         sensor=sensor,
         flare=sometimes(0.06, 0.02, 0.15),
         gamma=sometimes(0.1, 1.2, 2.2, 1),
-        noise=sometimes(0.05, 4, 11, sometimes(0.72, 0.3, 4.2)),
+        noise=sometimes(0.05, 4, 11, sometimes(0.7, 0.3, 4.2)),
         sharpening=sometimes(0.08, 0.2, 1),
-        jpeg=int(sometimes(0.04, 25, 60, sometimes(0.3, 60, 96))),
+        jpeg=int(sometimes(0.04, 25, 60, sometimes(compressed, 60, 96))),
         threshold=sometimes(0.035 * bilevel, 0.45, 0.7),
     )
 
@@ -66,11 +68,16 @@ def through_jpeg(image: U8x2, quality: int) -> U8x2:
 def point_spread(capture: Capture, scale: int) -> F32x2:
     """The weights of the sharp pixels around a coarse pixel's centre."""
     sigma = max(capture.blur * scale, 0.05 if scale % 2 else 0.2)
-    reach = int(np.ceil(3.3 * sigma * capture.stretch)) + {"point": 0, "area": scale, "cubic": 2 * scale}[capture.sensor]
+    reach = (
+        int(np.ceil(3.3 * sigma * capture.stretch))
+        + {"point": 0, "area": scale, "cubic": 2 * scale}[capture.sensor]
+    )
     # A sensor's cell centres an even scale's weights between pixels; without one, the optics do.
     even = scale % 2 == 0
     place = np.arange(-reach, reach + 1 + even) - even / 2
-    y, x = np.meshgrid(*[place if capture.sensor == "point" else np.arange(-reach, reach + 1)] * 2, indexing="ij")
+    y, x = np.meshgrid(
+        *[place if capture.sensor == "point" else np.arange(-reach, reach + 1)] * 2, indexing="ij"
+    )
     along = (x * np.cos(capture.angle) + y * np.sin(capture.angle)) / (sigma * capture.stretch)
     across = (y * np.cos(capture.angle) - x * np.sin(capture.angle)) / (sigma / capture.stretch)
     if capture.shape == "disc":

@@ -1,7 +1,5 @@
 """What the printer was asked to put on a rendered page: text, tables, rules and pictures."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
@@ -18,10 +16,8 @@ def texture(size: int, grain: float, rng: np.random.Generator) -> F32x2:
     return field / field.std()
 
 
-def set_type(size: int, x_height: float, typefaces: Sequence[Typeface], rng: np.random.Generator) -> F32x2:
+def set_type(size: int, x_height: float, typeface: Typeface, rng: np.random.Generator) -> F32x2:
     """The share of each pixel that type covers, on a slightly crooked square of `size` pixels."""
-    odds = np.array([typeface.frequency for typeface in typefaces])
-    typeface = typefaces[rng.choice(len(odds), p=odds / odds.sum())]
     fonts = [typeface.font(x_height * rng.choice((1, 1, 0.85, 1.25)) ** (n > 0), rng) for n in range(2)]
     side = int(size * 1.25)
     canvas = Image.new("L", (side, side))

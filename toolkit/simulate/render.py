@@ -16,8 +16,9 @@ FINE = 2  # pages are printed on a grid this many times finer than their scan
 def render_scan(seed: int, size: int = 512, typefaces: Sequence[Typeface] = (Typeface(),)) -> U8x2:
     """A square of a scanned page, anywhere from crisp to soft."""
     rng = np.random.default_rng(seed)
-    screened, _ = _print(size * FINE, _x_height(rng) * FINE, typefaces, rng, pictures=0.12)
-    return _scan(_halve(screened), rng)
+    x_height = _x_height(rng)
+    screened, _ = _print(size * FINE, x_height * FINE, typefaces, rng, pictures=0.12)
+    return _scan(_halve(screened), x_height, rng)
 
 
 def render_original(
@@ -62,7 +63,12 @@ def _print(
     size: int, x_height: float, typefaces: Sequence[Typeface], rng: np.random.Generator, pictures: float
 ) -> tuple[F32x2, F32x2]:
     """Grey levels of the sheet, and of the same sheet with continuous tone for its screens."""
-    density = _ink(set_type(size, x_height, typefaces, rng), x_height, rng)
+    odds = np.array([typeface.frequency for typeface in typefaces])
+    typeface = typefaces[rng.choice(len(odds), p=odds / odds.sum())]
+    density = _ink(set_type(size, x_height, typeface, rng), x_height, rng)
+    feathered = rng.random() < (0.75 if typeface.script == "typed" else 0.07)
+    if feathered:  # a ribbon, a carbon or absorbent paper leaves pale type with no sharp edge
+        density = ndimage.gaussian_filter(density, x_height * rng.uniform(0.015, 0.055))
     behind = ndimage.gaussian_filter(density[::4, ::-4], x_height * rng.uniform(0.01, 0.04))
     densities = [density, density.copy()]
     if rng.random() < pictures:
@@ -73,7 +79,9 @@ def _print(
         for sheet, layer in zip(densities, (screen if rng.random() < 0.55 else tone, tone), strict=True):
             sheet[area] = np.maximum(layer, sheet * tint)[area]
     paper = rng.uniform(150, 250) if rng.random() < 0.7 else 255.0
-    ink = paper * (rng.uniform(0, 0.33) if rng.random() < 0.9 else rng.uniform(0.33, 0.9))
+    ink = paper * (
+        rng.uniform(0.3, 0.85) if rng.random() < (0.45 if feathered else 0.07) else rng.uniform(0, 0.3)
+    )
     shade = np.ones((size // FINE, size // FINE), np.float32)
     if paper < 255 or rng.random() < 0.3:
         for grain, most in (1.5, 0.025), (4, 0.015), (15, 0.015), (60, 0.02), (400, 0.06):
@@ -90,15 +98,18 @@ def _print(
     return screened, continuous
 
 
-def _scan(sheet: F32x2, rng: np.random.Generator) -> U8x2:
+def _scan(sheet: F32x2, x_height: float, rng: np.random.Generator) -> U8x2:
     """The sheet as a good scanner or camera, and its software, would deliver it."""
-    softness = rng.uniform(0.2, 1) if rng.random() < 0.82 else rng.uniform(1, 1.7)
+    softness = rng.uniform(0.2, 0.9) if rng.random() < 0.84 else rng.uniform(0.9, 1.6)
+    softness *= np.sqrt(min(x_height, 50) / 21)  # finer scans are nearer to the limit of their optics
     gamma = rng.choice((1, 1, 1.5, 2.2))
-    light = ndimage.gaussian_filter((sheet.clip(0) / 255) ** np.float32(gamma), softness * rng.uniform(0.9, 1.1, 2))
+    light = ndimage.gaussian_filter(
+        (sheet.clip(0) / 255) ** np.float32(gamma), softness * rng.uniform(0.9, 1.1, 2)
+    )
     scan = 255 * light ** np.float32(1 / gamma)
     scan += rng.standard_normal(scan.shape, np.float32) * 3.5 * rng.random() ** 2
-    if rng.random() < 0.3:
-        scan += rng.uniform(0.2, 1.2) * (scan - ndimage.gaussian_filter(scan, rng.uniform(0.8, 2.5)))
+    if rng.random() < 0.36:
+        scan += rng.uniform(0.2, 1.3) * (scan - ndimage.gaussian_filter(scan, rng.uniform(0.8, 2.5)))
     dark, bright = np.percentile(scan[::3, ::3], (1, 90))
     finish = rng.random()
     if finish < 0.07 and bright - dark > 60:

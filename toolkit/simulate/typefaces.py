@@ -9,7 +9,7 @@ from PIL import ImageFont
 
 from toolkit.errors import TkError
 
-# Debian package, file pattern, script, and how often the family is drawn.
+# Debian package, file pattern, script ("typed" is Latin from a typewriter), and how often the family is drawn.
 FAMILIES = (
     ("fonts-texgyre", "texgyretermes-*", "latin", 7),
     ("fonts-texgyre", "texgyreschola-*", "latin", 6),
@@ -17,7 +17,7 @@ FAMILIES = (
     ("fonts-texgyre", "texgyrebonum-*", "latin", 2),
     ("fonts-texgyre", "texgyreheros*", "latin", 4),
     ("fonts-texgyre", "texgyreadventor-*", "latin", 1),
-    ("fonts-texgyre", "texgyrecursor-*", "latin", 2),
+    ("fonts-texgyre", "texgyrecursor-*", "typed", 2),
     ("fonts-liberation2", "LiberationSerif-*", "latin", 4),
     ("fonts-liberation2", "LiberationSans-*", "latin", 3),
     ("fonts-liberation2", "LiberationMono-*", "latin", 1),
@@ -29,7 +29,7 @@ FAMILIES = (
     ("fonts-oldstandard", "OldStandard-*", "greek", 1),
     ("fonts-cmu", "cmunrm.*", "latin", 5),
     ("fonts-cmu", "cmun[bt][xi].*", "latin", 2),
-    ("fonts-cmu", "cmun[tv]t.*", "latin", 2),
+    ("fonts-cmu", "cmun[tv]t.*", "typed", 2),
     ("fonts-linuxlibertine", "LinLibertine_R*", "latin", 2),
     ("fonts-junicode", "JunicodeTwoBeta-*", "latin", 4),
     ("fonts-cardo", "Cardo*", "latin", 2),
@@ -41,8 +41,8 @@ FAMILIES = (
     ("fonts-crosextra-caladea", "Caladea-*", "latin", 1),
     ("fonts-open-sans", "OpenSans-*", "latin", 2),
     ("fonts-ocr-b", "OCRB.*", "latin", 0.5),
-    ("fonts-courier-prime", "Courier Prime.*", "latin", 3),
-    ("fonts-gnutypewriter", "GNUTypewriter.*", "latin", 3),
+    ("fonts-courier-prime", "Courier Prime.*", "typed", 3),
+    ("fonts-gnutypewriter", "GNUTypewriter.*", "typed", 3),
     ("fonts-blankenburg", "Blankenburg*", "latin", 2),
     ("fonts-gamaliel", "Gamaliel.*", "latin", 1.5),
     ("fonts-gotico-antiqua", "*Gotico*G.otf", "latin", 2),
@@ -65,7 +65,10 @@ _SYLLABLES = {
         "b c c d d f g h h j k l l l m m n n p p qu r r r s s s t t t v w y z th th ch sch st pr tr - - - -",
         "a a a e e e e e i i i o o o u u é ä y en en er er es an in on ar re nd nt ou it is et al ing ll ff ex",
     ),
-    "cyrillic": ("б в в г д ж з к к л л м н н п р с с т т ф х ц ч ш щ -", "а а е е и и о о о у ы ь я ю ой ен"),  # noqa: RUF001
+    "cyrillic": (
+        "б в в г д ж з к к л л м н н п р с с т т ф х ц ч ш щ -",
+        "а а е е и и о о о у ы ь я ю ой ен",
+    ),  # noqa: RUF001
     "greek": ("β γ δ ζ θ κ λ μ ν ξ π ρ σ τ τ φ χ ψ -", "α ά ε έ η ι ί ο ό υ ω ος ον αι"),  # noqa: RUF001
     "arabic": (" ".join("بتثجحخدذرزسشصضطعغفقكلمنه"), "ا و ي ل ن ر م - -"),  # noqa: RUF001
     "hebrew": (" ".join("אבגדהזחטכלמנסעפצקרשת"), "ו י ה ת ר ל - -"),  # noqa: RUF001
@@ -88,7 +91,7 @@ class Typeface:
             font = ImageFont.truetype(self.files[rng.choice(len(odds), p=odds / odds.sum())], 100)
         else:
             font = ImageFont.load_default(100)  # type: ignore[assignment]
-        share = -font.getbbox("x", anchor="ls")[1] if self.script == "latin" else 48
+        share = -font.getbbox("x", anchor="ls")[1] if self.script in ("latin", "typed") else 48
         return font.font_variant(size=100 * x_height / share)
 
     def word(self, rng: np.random.Generator) -> str:
@@ -96,9 +99,11 @@ class Typeface:
         kind = rng.random()
         if kind < 0.06:
             return number(rng)
-        starts, ends = (part.split() for part in _SYLLABLES[self.script])
+        starts, ends = (part.split() for part in _SYLLABLES.get(self.script, _SYLLABLES["latin"]))
         count = rng.choice((1, 1, 2, 2, 2, 3, 3, 4))
-        word = "".join(starts[rng.integers(len(starts))] + ends[rng.integers(len(ends))] for _ in range(count))
+        word = "".join(
+            starts[rng.integers(len(starts))] + ends[rng.integers(len(ends))] for _ in range(count)
+        )
         word = word.replace("-", "")
         word = word.upper() if kind < 0.09 else word.capitalize() if kind < 0.22 else word
         return word + (rng.choice(list(",,,,....;:-'!?)")) if rng.random() < 0.17 else "")
@@ -112,7 +117,9 @@ def number(rng: np.random.Generator) -> str:
 def installed_typefaces() -> list[Typeface]:
     """Every family of FAMILIES; a missing one is an error, because it would change the pages."""
     folders = Path("/usr/share/fonts"), Path("/usr/share/texmf/fonts")
-    files = sorted(file for folder in folders for file in folder.rglob("*") if file.suffix in {".ttf", ".otf"})
+    files = sorted(
+        file for folder in folders for file in folder.rglob("*") if file.suffix in {".ttf", ".otf"}
+    )
     typefaces = []
     for package, pattern, script, frequency in FAMILIES:
         found = tuple(file for file in files if fnmatch.fnmatchcase(file.name, pattern))

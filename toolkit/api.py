@@ -1,0 +1,81 @@
+"""tk on arrays. The package exports these names."""
+
+import hashlib
+from collections.abc import Iterable
+from functools import partial
+
+import numpy as np
+
+from toolkit.compute.arrays import Array
+from toolkit.image.bands import Resizer
+from toolkit.image.base import scaled_shape
+from toolkit.image.colour import resize_pixels
+from toolkit.image.luminance import luminance
+from toolkit.methods import Method, Recipe, network_resizer, store_resizer
+from toolkit.network.model import Model
+from toolkit.store.contents import Pairs, Settings, Source, Store
+from toolkit.store.grow import add_sources, new_store
+
+
+def super_resolve(
+    image: Array, scale: float | None = None, *, store: Store | None = None, method: Method = "consistent"
+) -> Array:
+    """Enlarge a page as `tk sr` does.
+
+    `image` is (rows, columns) or (rows, columns, channels): grey or RGB, with or without alpha, of
+    bool, uint8, uint16 or float32 (0 to 1). The result is of the same kind. `scale` is above 1 and at
+    most 8; by default it is the store's own, or 3. `store` replaces the shipped one.
+    """
+    if scale is None:
+        scale = store.settings.scale if store else Recipe("sr").default_scale()
+    if not 1 < scale <= 8:
+        raise ValueError(f"the scale must be above 1 and at most 8, not {scale}")
+    return _resize(
+        image, scale, store_resizer(store, method) if store else Recipe("sr", method).resizer(scale)
+    )
+
+
+def nn_resize(image: Array, scale: float | None = None, *, model: Model | None = None) -> Array:
+    """Enlarge or reduce a page as `tk nn-resize` does.
+
+    `image` is as for `super_resolve`. `scale` is from 0.25 to 8; by default it is the model's own, or 2.
+    """
+    if scale is None:
+        scale = model.architecture.scale if model else Recipe("nn-resize").default_scale()
+    if not 0.25 <= scale <= 8:
+        raise ValueError(f"the scale must be from 0.25 to 8, not {scale}")
+    return _resize(image, scale, network_resizer(model) if model else Recipe("nn-resize").resizer(scale))
+
+
+def _resize(image: Array, scale: float, resizer: Resizer) -> Array:
+    if image.ndim not in (2, 3):
+        raise ValueError(f"an array of shape {image.shape} is not an image")
+    return resize_pixels(image, scaled_shape(image, scale), resizer).pixels
+
+
+def learn(
+    pages: Iterable[Array], start: Store | Settings | None = None, *, max_pairs: int | None = None
+) -> Store:
+    """A store that has learnt these sharp pages, as `tk build-db` makes it; `build_graph` comes next.
+
+    `start` is a store to add to, which is not changed, or the settings of a new one. Pages that it
+    knows already are passed over. One with no text, too coarse or too blurred raises `TkError`.
+    """
+    from toolkit.store.harvest import harvest
+    from toolkit.store.teaching import passes_over
+
+    store = start if isinstance(start, Store) else new_store(start or Settings())
+
+    def make(grey: Array, digest: str, quota: int) -> Pairs:
+        rng = np.random.default_rng(int(digest[:16], 16))
+        return harvest(store, passes_over(grey, None, store.settings), quota, rng)
+
+    greys = {
+        hashlib.sha256(grey.tobytes()).hexdigest(): grey
+        for grey in (luminance(page, np.uint8) for page in pages)
+    }
+    known = {source.digest for source in store.sources}
+    fresh = [
+        (Source("array", key), partial(make, grey, key)) for key, grey in greys.items() if key not in known
+    ]
+    return add_sources(store, fresh, max_pairs)

@@ -1,0 +1,99 @@
+"""`tk train-nn`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from toolkit.cli.common import Quiet, Threads, progress_bar
+from toolkit.cli.teaching import Blur, CapturedPairs, Scans, captures
+from toolkit.errors import TkError, UsageError
+
+_MINUTES = 10
+_RATE, _REFINING_RATE = 4e-3, 7e-4
+
+
+def train_nn(
+    model: Annotated[Path, typer.Option("--model", metavar="FILE", help="The model to write.")],
+    scans: Scans = None,
+    scale: Annotated[
+        float | None, typer.Option(metavar="0.5|2|3|4", help="By default that of --from, or 2.")
+    ] = None,
+    start: Annotated[
+        Path | None, typer.Option("--from", metavar="FILE", help="Refine this model, or a store's network.")
+    ] = None,
+    pair: CapturedPairs = None,
+    paper: Annotated[
+        bool, typer.Option("--paper", help="The paper's network: one hidden layer of bipolar sigmoids.")
+    ] = False,
+    hidden: Annotated[
+        int | None, typer.Option(metavar="N", help="Units in each hidden layer: 32, or 128 with --paper.")
+    ] = None,
+    layers: Annotated[int | None, typer.Option(metavar="N", help="3x3 layers: 12 by default.")] = None,
+    blur: Blur = None,
+    minutes: Annotated[
+        float | None,
+        typer.Option(min=0.001, metavar="N", help=f"The time budget: {_MINUTES} without --steps."),
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="A budget in steps, which repeats exactly.")
+    ] = None,
+    rate: Annotated[
+        float | None, typer.Option(min=0, max=1, metavar="X", help="The peak learning rate.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Seeds every random choice.")] = 0,
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing model.")] = False,
+    threads: Threads = None,
+    quiet: Quiet = False,
+) -> None:
+    """Train a model for nn-resize. If it is stopped, the same command resumes.
+
+    \b
+    Examples:
+      tk train-nn masters/ --model mine.h5 --scale 2 --minutes 30
+      tk train-nn more/ --model better.h5 --from mine.h5
+      tk train-nn masters/ --model paper.h5 --paper --hidden 64
+    """
+    from toolkit import hdf
+    from toolkit.network.examples import Lesson, hold_aside
+    from toolkit.network.format import load_model
+    from toolkit.network.model import Architecture, Model
+    from toolkit.network.session import train_to_file
+    from toolkit.network.train import Schedule
+    from toolkit.pages import read_pages
+    from toolkit.store.scans import captured_lesson
+
+    if start and (paper or hidden is not None or layers is not None):
+        raise UsageError("--from fixes the network's shape, so --paper, --hidden and --layers do not apply")
+    if paper and layers is not None:
+        raise UsageError("the paper's network has no further layers")
+    if blur is not None and not 0 < blur <= 8:
+        raise UsageError("--blur must be above 0 and at most 8")
+    if model.exists() and model.stat().st_size:
+        hdf.read(model, "model")  # no other kind of file is ever replaced
+        if not force:
+            raise TkError(f"{model}: exists already; --force replaces it")
+    sizes = {name: value for name, value in {"width": hidden, "depth": layers}.items() if value is not None}
+    if start:
+        first = load_model(start)
+        first = first if scale is None else first.at_scale(scale)
+    else:
+        shape = Architecture.paper if paper else Architecture.standard
+        first = Model.untrained(shape(2 if scale is None else scale, **sizes), seed)
+    if pair and first.architecture.scale < 1:
+        raise UsageError("--pair teaches enlargement, not reduction")
+
+    lessons = []
+    for paths in captures(scans, pair):
+        if len(paths) == 2:
+            lessons.append(captured_lesson(*paths, int(first.architecture.scale)))
+        else:
+            lessons += [
+                Lesson.of_scan(page.grey(), first.architecture.scale) for page in read_pages(paths[0])
+            ]
+    if not any(lesson.has_marks for lesson in lessons):
+        raise TkError(f"{model}: not made, since the scans are blank")
+    seconds = None if steps and not minutes else 60 * (minutes or _MINUTES)
+    schedule = Schedule(steps, seconds, seed, rate or (_REFINING_RATE if start else _RATE), blur=blur)
+    with progress_bar("training") as report:
+        train_to_file(first, *hold_aside(lessons), schedule, model, report)

@@ -1,0 +1,95 @@
+"""The methods as `Resizer`s of any factor, and the recipes by which commands name them."""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from toolkit import hdf, shipped
+from toolkit.compute.arrays import Array
+from toolkit.embedding import TUNINGS, enlarged_bands
+from toolkit.errors import UsageError
+from toolkit.image.bands import Band, Resizer
+from toolkit.image.base import base_bands, scaled_shape
+from toolkit.image.resample import resample, resample_bands
+from toolkit.network.format import model_from
+from toolkit.network.model import Model
+from toolkit.network.resize import Network
+from toolkit.store.contents import Store
+from toolkit.store.format import store_from
+
+Method = Literal["consistent", "chang", "base"]
+
+
+@dataclass(frozen=True)
+class _AnyFactor:
+    """Runs a method at its own scale, and resamples the rest."""
+
+    scale: float
+    run: Callable[[Array], Iterator[Band]]
+
+    def bands(self, plane: Array, shape: tuple[int, int]) -> Iterator[Band]:
+        if self.scale < 1 and (plane.shape[0] % 2 or plane.shape[1] % 2):
+            # Stretched by a pixel, not padded, so that the result covers just the sheet.
+            even = (-(-plane.shape[0] // 2) * 2, -(-plane.shape[1] // 2) * 2)
+            stretched = resample(plane.astype(np.float32), even, "lanczos")
+            plane = np.rint(stretched, out=stretched).clip(0, np.iinfo(plane.dtype).max).astype(plane.dtype)
+        return resample_bands(self.run(plane), scaled_shape(plane, self.scale), shape, "lanczos")
+
+
+def network_resizer(model: Model) -> Resizer:
+    return _AnyFactor(model.architecture.scale, functools.partial(base_bands, base=Network(model)))
+
+
+def store_resizer(store: Store, method: Method = "consistent") -> Resizer:
+    if method == "base":
+        return _AnyFactor(store.settings.scale, functools.partial(base_bands, base=store.base))
+    if method not in ("consistent", "chang"):
+        raise UsageError(f"the method is consistent, chang or base, not {method}")
+    tuning, consistent = TUNINGS[store.settings.base], method == "consistent"
+    return _AnyFactor(store.settings.scale, lambda plane: enlarged_bands(plane, store, tuning, consistent))
+
+
+@dataclass(frozen=True)
+class _Opened:
+    scale: float
+    identity: str
+    resizer: Resizer
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A method by name, small enough to send to another machine."""
+
+    command: Literal["sr", "nn-resize"]
+    method: Method = "consistent"
+    file: Path | None = None  # the user's store or model
+
+    def default_scale(self) -> float:
+        return self._open(1).scale if self.file else {"sr": 3, "nn-resize": 2}[self.command]
+
+    def identity(self, factor: float) -> str:
+        """A short hash of the store or model that serves this factor."""
+        return self._open(factor).identity
+
+    def resizer(self, factor: float) -> Resizer:
+        return self._open(factor).resizer
+
+    def _open(self, factor: float) -> _Opened:
+        usual = shipped.starter_store if self.command == "sr" else shipped.quick_model
+        return _open(self.file or usual(factor), self.command, self.method)
+
+
+@functools.lru_cache(maxsize=8)
+def _open(path: Path, command: str, method: Method) -> _Opened:
+    """Kept open, so that a run uses one version of a store even while it grows."""
+    contents = hdf.read(path, "store" if command == "sr" else "model")
+    if command == "sr":
+        store = store_from(contents, path)
+        return _Opened(store.settings.scale, contents.identity, store_resizer(store, method))
+    with hdf.blaming(path):
+        model = model_from(contents)
+    return _Opened(model.architecture.scale, contents.identity, network_resizer(model))

@@ -1,0 +1,48 @@
+"""Models as files."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from toolkit import hdf
+from toolkit.compute.arrays import Array
+from toolkit.errors import TkError
+from toolkit.network.model import Architecture, Model
+
+_PREFIX = "network/"
+
+
+def model_parts(model: Model) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The settings and arrays that stand for a model, in its own file or in another."""
+    arrays = {_PREFIX + name: values for name, values in model.parameters.items()}
+    return {"network": asdict(model.architecture)}, arrays
+
+
+def model_from(contents: hdf.Contents) -> Model:
+    """Call within `hdf.blaming`. Kernels trust the shapes, so each is checked."""
+    architecture = Architecture(**contents.settings["network"])
+    sizes = architecture.width, architecture.depth, architecture.window
+    hdf.require(all(type(size) is int for size in sizes), "the network's sizes are not whole numbers")
+    parameters = {}
+    for name, shape in architecture.shapes().items():
+        values = parameters[name] = np.array(contents.arrays[_PREFIX + name], np.float32)
+        hdf.require(values.shape == shape and np.isfinite(values).all(), f"{name} does not fit the network")
+    return Model(architecture, parameters)
+
+
+def save_model(model: Model, path: Path, training: Mapping[str, Any] | None = None) -> None:
+    """`training` is a record of how the model was made, for `tk info`."""
+    settings, arrays = model_parts(model)
+    hdf.write(path, "model", settings | {"training": training or {}}, arrays)
+
+
+def load_model(path: Path | str) -> Model:
+    """The model in a file written by `tk train-nn`, or the one that a store embeds."""
+    contents = hdf.read(Path(path))
+    with hdf.blaming(Path(path)):
+        if "network" not in contents.settings:
+            raise TkError(f"{path}: this {contents.kind} has no network")
+        return model_from(contents)

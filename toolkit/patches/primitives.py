@@ -1,0 +1,141 @@
+"""Primitives: patches of the base that are centred on text boundaries, and their normal form."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from toolkit.compute.arrays import F32x1, F32x2, I8x2, I32x1, I32x2, Out
+from toolkit.compute.jit import kernel
+from toolkit.compute.lanes import GROUP, LANES, load, maximum, minimum, splat, store
+from toolkit.compute.threads import parallel_ranges
+
+WIDTH = GROUP  # numbers in a key, a detail or a cell: two vectors
+DETAIL = 5  # the side of a detail patch, which fills the first 25 of its row
+BLOCK = 16  # the side of the squares in which sites are counted, and by whose rows they are ordered
+_FAINTEST_EDGE = 12.0  # grey levels per input pixel; anything fainter is left to the base
+_CONTRAST_FLOOR = 4.0  # grey levels; keeps noise from being blown up into shapes
+
+
+@dataclass(frozen=True)
+class Primitives:
+    sites: I32x2  # (n, 2): row and column in the base
+    keys: I8x2  # (n, WIDTH): the normalised patch in a few dimensions, and its contrast
+    contrasts: F32x1  # the patch's mean absolute deviation, floored
+
+
+def make_projection(window: int, taper: float, emphasis: float, size: float, contrast: float) -> F32x2:
+    """The (window * window + 1, WIDTH) matrix from a normalised patch and its log contrast to its key.
+
+    The columns are the patch's lowest cosine frequencies, under a Gaussian of sigma `taper` pixels and
+    weighted by frequency ** `emphasis`, since the finer ones say the most about the missing detail.
+    `size` is the root-mean-square length of a column, and `contrast` the last column's one weight.
+    """
+    place = np.arange(window) - window // 2
+    waves = np.cos(np.pi * np.outer(np.arange(window), place + window / 2) / window)
+    waves *= np.exp(-((place / taper) ** 2) / 2) / np.linalg.norm(waves, axis=1, keepdims=True)
+    lowest = sorted(np.ndindex(window, window), key=lambda pair: math.hypot(*pair))[1:WIDTH]
+    columns = np.array(
+        [np.outer(waves[u], waves[v]).ravel() * math.hypot(u, v) ** emphasis for u, v in lowest]
+    )
+    projection = np.zeros((window * window + 1, WIDTH), np.float32)
+    projection[:-1, :-1] = columns.T * size / np.sqrt((columns**2).sum(1).mean())
+    projection[-1, -1] = contrast
+    return projection
+
+
+def find_primitives(base: F32x2, scale: float, projection: F32x2, most_per_block: int) -> Primitives:
+    """Sites on the ridges of the gradient's magnitude, thinned where a block has too many."""
+    height, width = base.shape
+
+    def in_rows(top: int, bottom: int) -> tuple[I32x2, I8x2, F32x1]:
+        sites = np.empty((-(-(bottom - top) // BLOCK) * -(-width // BLOCK) * most_per_block, 2), np.int32)
+        scratch = np.zeros((3 * (BLOCK + 2), width), np.float32), np.empty(BLOCK * BLOCK, np.int32)
+        sites = sites[
+            : _find_sites(base, top, bottom, _FAINTEST_EDGE / scale, most_per_block, *scratch, sites)
+        ]
+        keys, contrasts = np.empty((len(sites), WIDTH), np.int8), np.empty(len(sites), np.float32)
+        _describe(base, sites, projection, np.empty(len(projection), np.float32), keys, contrasts)
+        return sites, keys, contrasts
+
+    return Primitives(*map(np.concatenate, zip(*parallel_ranges(in_rows, height, 8 * BLOCK), strict=True)))
+
+
+def cut_details(missing: F32x2, primitives: Primitives) -> tuple[I8x2, F32x1]:
+    """What the base lacks around each site, over the site's contrast: int8 rows, and each row's step.
+
+    Sites must be two pixels or more from the edges.
+    """
+    windows = np.lib.stride_tricks.sliding_window_view(missing, (DETAIL, DETAIL))
+    exact = windows[*(primitives.sites - DETAIL // 2).T].reshape(-1, DETAIL * DETAIL)
+    steps = np.maximum(abs(exact).max(1, initial=0), 1e-3) / 127
+    details = np.zeros((len(exact), WIDTH), np.int8)
+    details[:, : DETAIL * DETAIL] = np.rint(exact / steps[:, None])
+    return details, steps / primitives.contrasts
+
+
+@kernel
+def _find_sites(
+    base: F32x2, top: int, bottom: int, faintest: float, most: int,
+    scratch: Out[F32x2], found: Out[I32x1], sites: Out[I32x2],
+) -> int:  # fmt: skip
+    height, width = base.shape
+    rows = BLOCK + 2
+    count = 0
+    for start in range(top, bottom, BLOCK):
+        # Sobel's gradient, times 8, and its square, for this row of blocks and one pixel more each way.
+        for row in range(rows):
+            y = min(max(start + row - 1, 0), height - 1)
+            above, here, below = base[max(y - 1, 0)], base[y], base[min(y + 1, height - 1)]
+            for x in range(width - 2):
+                middle, across = below[x + 1] - above[x + 1], here[x + 2] - here[x]
+                falling, rising = below[x + 2] - above[x], above[x + 2] - below[x]
+                dy, dx = falling - rising + middle + middle, falling + rising + across + across
+                scratch[row, x + 1] = dy * dy + dx * dx
+                scratch[rows + row, x + 1], scratch[2 * rows + row, x + 1] = dy, dx
+        for left in range(0, width, BLOCK):
+            n = 0
+            for row in range(1, min(BLOCK, bottom - start) + 1):
+                for x in range(max(left, 1), min(left + BLOCK, width - 1)):
+                    strength = scratch[row, np.uint64(x)]
+                    if strength > 64 * faintest * faintest:
+                        dy, dx = scratch[rows + row, x], scratch[2 * rows + row, x]
+                        # One step along the gradient, to the nearest of eight directions.
+                        i = int(abs(dy) > 0.414 * abs(dx))
+                        j = int(abs(dx) > 0.414 * abs(dy)) * (1 - 2 * i * int(dy * dx < 0))
+                        found[n] = (row - 1) * BLOCK + x - left
+                        n += (strength > scratch[row - i, x - j]) & (strength >= scratch[row + i, x + j])
+            for k in range(min(n, most)):
+                place = found[k * n // min(n, most)]
+                sites[count, 0], sites[count, 1] = start + place // BLOCK, left + place % BLOCK
+                count += 1
+    return count
+
+
+@kernel
+def _describe(
+    base: F32x2, sites: I32x2, projection: F32x2, patch: Out[F32x1], keys: Out[I8x2], contrasts: Out[F32x1]
+) -> None:
+    area = len(projection) - 1
+    window = int(math.sqrt(area) + 0.5)
+    for n in range(len(sites)):
+        for i in range(window):
+            y = np.uint64(min(max(sites[n, 0] + i - window // 2, 0), base.shape[0] - 1))
+            for j in range(window):
+                x = np.uint64(min(max(sites[n, 1] + j - window // 2, 0), base.shape[1] - 1))
+                patch[np.uint64(i * window + j)] = base[y, x]
+        mean = deviation = np.float32(0)
+        for k in range(area):
+            mean += patch[k]
+        mean /= np.float32(area)
+        for k in range(area):
+            patch[k] -= mean
+            deviation += abs(patch[k])
+        contrast = contrasts[n] = max(deviation / np.float32(area), np.float32(_CONTRAST_FLOOR))
+        patch[area] = math.log(contrast / 24) * contrast  # about zero on ordinary print
+        low = high = splat(0)
+        for k in range(area + 1):
+            low += load(projection, k * WIDTH) * patch[k]
+            high += load(projection, k * WIDTH + LANES) * patch[k]
+        store(keys, n * WIDTH, minimum(maximum(low / contrast, -127), 127))
+        store(keys, n * WIDTH + LANES, minimum(maximum(high / contrast, -127), 127))

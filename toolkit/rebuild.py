@@ -1,0 +1,60 @@
+"""The recipe for everything in `db/`: `bin/rebuild-db [NAME...]` runs it. See db/README.md."""
+
+import functools
+import logging
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+from toolkit.cli.common import Threads, start_logging
+from toolkit.compute.threads import thread_count
+from toolkit.network.examples import Lesson
+from toolkit.network.format import load_model
+from toolkit.network.model import Architecture, Model
+from toolkit.network.session import train_to_file
+from toolkit.network.train import Schedule
+from toolkit.simulate.render import render_original, render_scan
+from toolkit.simulate.typefaces import installed_typefaces
+
+_SCANS, _ORIGINALS, _HELD_ASIDE = 3000, 400, 60  # rendered squares of 512 pixels
+
+
+class _Network(NamedTuple):
+    architecture: Architecture
+    steps: int
+    rate: float
+    start: str | None = None
+
+
+NETWORKS = {
+    "accurate-x3": _Network(Architecture.standard(3, 64, 10), 15000, 3e-3),
+    "accurate-x2": _Network(Architecture.standard(2, 64, 10), 3000, 1.5e-3, "accurate-x3"),
+    "accurate-x4": _Network(Architecture.standard(4, 64, 10), 3000, 1.5e-3, "accurate-x3"),
+    "quick-x3": _Network(Architecture.standard(3, 32, 12), 11000, 4e-3),
+    "quick-x2": _Network(Architecture.standard(2, 32, 12), 3000, 2e-3, "quick-x3"),
+    "quick-x4": _Network(Architecture.standard(4, 32, 12), 2500, 2e-3, "quick-x3"),
+    "quick-x0.5": _Network(Architecture.standard(0.5, 32, 6), 2500, 4e-3),
+}
+
+
+@functools.cache
+def _render(render: Any, first: int, count: int) -> list[Any]:
+    with ProcessPoolExecutor(thread_count()) as pool:
+        one = functools.partial(render, typefaces=installed_typefaces())
+        return list(pool.map(one, range(first, first + count), chunksize=20))
+
+
+def _train(name: str, folder: Path, seed: int) -> None:
+    architecture, steps, rate, start = NETWORKS[name]
+    if architecture.scale < 1:
+        pages = _render(render_original, seed * 10**6, _ORIGINALS)
+        lessons = [Lesson(target, original=original) for original, target in pages]
+    else:
+        lessons = [Lesson(page) for page in _render(render_scan, seed * 10**6, _SCANS)]
+    model = Model.untrained(architecture, seed)
+    if start:
+        model = load_model(folder / f"{start}.h5").at_scale(architecture.scale)
+    schedule = Schedule(steps, seed=seed * 100 + list(NETWORKS).index(name), rate=rate)
+    train_to_file(model, lessons[_HELD_ASIDE:], lessons[:_HELD_ASIDE], schedule, folder / f"{name}.h5")

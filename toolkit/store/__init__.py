@@ -1,0 +1,1 @@
+"""The store of patch pairs: what it holds, its file, and how it grows."""

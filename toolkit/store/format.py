@@ -1,0 +1,110 @@
+"""Stores as files. docs/formats.md describes the layout."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from math import isqrt
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from toolkit import hdf
+from toolkit.atomic import clear_leftovers
+from toolkit.errors import TkError
+from toolkit.network.format import model_from, model_parts
+from toolkit.patches.primitives import WIDTH
+from toolkit.patches.search import Index
+from toolkit.store.contents import Pairs, Settings, Source, Store
+
+
+def save_store(store: Store, path: Path | str) -> None:
+    """Replace the file whole. Those who have the old one open keep reading it."""
+    settings, arrays = model_parts(store.model) if store.model else ({}, {})
+    settings |= {
+        "store": asdict(store.settings),
+        "sources": [asdict(source) for source in store.sources],
+        "indexed_pairs": store.indexed_pairs,
+        "widest_angle": store.widest_angle,
+    }
+    arrays |= {f"pairs/{name}": values for name, values in store.pairs.columns().items()}
+    arrays |= {f"index/{name}": values for name, values in vars(store.index).items()}
+    hdf.write(Path(path), "store", settings, arrays | {"projection": store.projection})
+
+
+def load_store(path: Path | str) -> Store:
+    """Map a store's file, having checked every byte of it."""
+    return store_from(hdf.read(Path(path), "store"), Path(path))
+
+
+def store_from(contents: hdf.Contents, path: Path) -> Store:
+    """Kernels check no bounds, so every shape and offset that they rely on is checked here."""
+    with hdf.blaming(path):
+        arrays, settings = contents.arrays, Settings(**contents.settings["store"])
+        pairs = Pairs(**{name: arrays[f"pairs/{name}"] for name in Pairs.none().columns()})
+        for name, empty in Pairs.none().columns().items():
+            column = getattr(pairs, name)
+            hdf.require(
+                column.dtype == empty.dtype and column.shape == (len(pairs), *empty.shape[1:]),
+                f"the pairs' {name} are misshapen",
+            )
+        index = Index(
+            *(arrays[f"index/{name}"] for name in ("branches", "branch_starts", "leaves", "leaf_starts"))
+        )
+        for centres, starts, total in (
+            (index.branches, index.branch_starts, len(index.leaves)),
+            (index.leaves, index.leaf_starts, len(pairs)),
+        ):
+            hdf.require(
+                (centres.dtype, centres.shape[1:], starts.dtype) == (np.int8, (WIDTH,), np.int64)
+                and starts.shape == (len(centres) + 1,)
+                and (starts[0], starts[-1]) == (0, total)
+                and (starts[1:] > starts[:-1]).all(),
+                "the index does not fit the pairs",
+            )
+        projection = arrays["projection"]
+        hdf.require(
+            projection.dtype == np.float32
+            and projection.shape == (isqrt(len(projection)) ** 2 + 1, WIDTH)
+            and 1 < len(projection) < 1000
+            and np.isfinite(projection).all(),
+            "the projection is misshapen",
+        )
+        model = model_from(contents) if settings.base == "net" else None
+        hdf.require(
+            not model or model.architecture.scale == settings.scale, "its network is of another scale"
+        )
+        sources = tuple(
+            Source(str(entry["name"]), str(entry["digest"])) for entry in contents.settings["sources"]
+        )
+        numbers = pairs.sources
+        hdf.require(
+            0 <= numbers.min(initial=0) <= numbers.max(initial=0) < max(1, len(sources)),
+            "a source is unknown",
+        )
+        indexed, angle = int(contents.settings["indexed_pairs"]), float(contents.settings["widest_angle"])
+        hdf.require(0 <= angle <= 90, "the graph's threshold is no angle")
+        return Store(settings, model, projection, sources, pairs, index, indexed, angle)
+
+
+@contextmanager
+def writing_turn(path: Path) -> Iterator[None]:
+    """Hold this from loading a store until saving it, so that two writers take turns."""
+    target = path.resolve()
+    if not target.parent.is_dir():
+        raise TkError(f"{path}: cannot write: its folder does not exist")
+    lock = FileLock(target.with_name(f".{target.name}.lock"))
+    try:
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            logging.getLogger("toolkit").info("%s: waiting for another writer", path)
+            lock.acquire()
+    except OSError as error:
+        raise TkError(f"{path}: cannot write: {error.strerror}") from error
+    try:
+        clear_leftovers(path)
+        yield
+    finally:
+        lock.release()

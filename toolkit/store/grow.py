@@ -1,0 +1,119 @@
+"""Adding sources to a store and taking them out. Each function returns a new store."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from toolkit import shipped
+from toolkit.compute.arrays import Array
+from toolkit.network.format import load_model
+from toolkit.network.model import Model
+from toolkit.patches.primitives import WIDTH, make_projection
+from toolkit.patches.search import SCANNED_ROWS, Index, build_index, fill_index, group_by, nearest_rows
+from toolkit.store.contents import Pairs, Settings, Source, Store
+
+# Makes up to so many of a source's pairs, in random order; fewer means that it has no more.
+Harvester = Callable[[int], Pairs]
+
+_PROJECTIONS = {"bilinear": (7, 9.0, 1.0, 14.0, 10.0), "net": (13, 4.0, 0.5, 12.0, 20.0)}
+# Unless told otherwise, a run shares out the paper's number of pairs, within these bounds for a source.
+_PAIRS_A_RUN, _PAIRS_A_SOURCE = 5_400_000, (50_000, 500_000)
+_REINDEX_AT = 1.3  # the change in size at which the centres are placed anew
+_GRAPH_NEIGHBOURS = 15  # among which a new pair looks for one that is in the graph
+
+
+def new_store(settings: Settings, model: Model | None = None) -> Store:
+    """An empty store. Its network is `model`, or else the accurate one that tk ships."""
+    if settings.base == "net":
+        model = model or load_model(shipped.starter_store(settings.scale))
+    nothing, start = np.empty((0, WIDTH), np.int8), np.zeros(1, np.int64)
+    projection = make_projection(*_PROJECTIONS[settings.base])
+    return Store(settings, model, projection, (), Pairs.none(), Index(nothing, start, nothing, start))
+
+
+def even_shares(supplies: Array, total: int) -> Array:
+    """`total` split as evenly as the supplies allow; all of them, if they come to less."""
+    shares, order = np.zeros_like(supplies), np.argsort(supplies, kind="stable")
+    for place, n in enumerate(order):
+        shares[n] = min(supplies[n], total // (len(order) - place))
+        total -= shares[n]
+    return shares
+
+
+def add_sources(
+    store: Store,
+    harvesters: Sequence[tuple[Source, Harvester]],
+    max_pairs: int | None = None,
+    report: Callable[[float, float], None] = lambda done, total: None,
+) -> Store:
+    """With `max_pairs`, old and new sources share that many evenly. Returns `store` if nothing is added."""
+    held, new = store.pairs_by_source(), len(harvesters)
+    usual = int(np.clip(_PAIRS_A_RUN // max(new, 1), *_PAIRS_A_SOURCE))
+    supplies = np.concatenate([held, np.full(new, max_pairs or usual)])
+    harvests = [Pairs.none()] * new
+    while True:  # a source that falls short leaves more to the others, so they may be asked again
+        shares = even_shares(supplies, max_pairs or int(supplies.sum()))
+        wanting = [n for n in range(new) if len(harvests[n]) < shares[len(held) + n]]
+        if not wanting:
+            break
+        for done, n in enumerate(wanting):
+            share = even_shares(supplies, max_pairs)[len(held) + n] if max_pairs else usual
+            asked = int(share * 1.1 if max_pairs else share)  # a little over, to spare most second rounds
+            harvests[n] = harvesters[n][1](asked)
+            if len(harvests[n]) < asked:
+                supplies[len(held) + n] = len(harvests[n])
+            report(done + 1, len(wanting))
+    if not shares[len(held) :].any():
+        return store
+    sources, parts = list(store.sources), []
+    for (source, _), share in zip(harvesters, shares[len(held) :], strict=True):
+        part = harvests.pop(0)
+        if share:
+            parts.append(replace(part.take(np.arange(share)), sources=np.full(share, len(sources), np.int32)))
+            sources.append(source)
+    added = Pairs.joined(parts)
+    del parts
+    return _arranged(replace(store, sources=tuple(sources)), _thinned(store, shares[: len(held)]), added)
+
+
+def remove_sources(store: Store, digests: Collection[str]) -> Store:
+    staying = np.array([source.digest not in digests for source in store.sources], bool)
+    if staying.all():
+        return store
+    smaller = _arranged(store, np.flatnonzero(staying[store.pairs.sources]), Pairs.none())
+    renumbered = (np.cumsum(staying) - 1).astype(np.int32)[smaller.pairs.sources]
+    sources = tuple(source for source in store.sources if source.digest not in digests)
+    return replace(smaller, sources=sources, pairs=replace(smaller.pairs, sources=renumbered))
+
+
+def _thinned(store: Store, shares: Array) -> Array:
+    """The rows that stay when each source keeps its share, spread over the index."""
+    order, starts = group_by(store.pairs.sources, len(shares))
+    kept = np.zeros(len(order), bool)
+    for first, last, share in zip(starts, starts[1:], shares, strict=False):
+        kept[order[first + np.arange(share) * (last - first) // max(share, 1)]] = True
+    return np.flatnonzero(kept)
+
+
+def _arranged(store: Store, kept: Array, added: Pairs) -> Store:
+    """The store with only these of its rows, and the added ones, in the order of a balanced index."""
+    count = len(kept) + len(added)
+    if not count:
+        return replace(
+            new_store(store.settings, store.model), projection=store.projection, sources=store.sources
+        )
+    if len(added) and store.widest_angle < 90:
+        nearest = nearest_rows(store.index, store.pairs.keys, added.keys, _GRAPH_NEIGHBOURS)
+        joined = nearest[np.arange(len(nearest)), store.pairs.waiting[nearest].argmin(1)]
+        added = replace(added, cells=store.pairs.cells.take(joined, 0))
+    pairs = store.pairs if len(kept) == len(store.pairs) else store.pairs.take(kept)
+    pairs = Pairs.joined([pairs, added]) if len(kept) else added
+    if store.indexed_pairs / _REINDEX_AT < count < store.indexed_pairs * _REINDEX_AT:
+        old = np.repeat(np.arange(len(store.index.leaves), dtype=np.int32), np.diff(store.index.leaf_starts))
+        leaves = np.concatenate([old[kept], store.index.leaf_of(added.keys)])
+        index, order = fill_index(store.index, pairs.keys, leaves)
+        if np.diff(index.leaf_starts).max() <= SCANNED_ROWS:
+            return replace(store, pairs=pairs.take(order), index=index)
+    index, order = build_index(pairs.keys)
+    return replace(store, pairs=pairs.take(order), index=index, indexed_pairs=count)

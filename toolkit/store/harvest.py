@@ -1,0 +1,83 @@
+"""Making pairs: degrade a sharp page, run the front half of `sr`, and keep what the base missed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from toolkit.compute.arrays import Array, I8x2
+from toolkit.compute.threads import parallel_map
+from toolkit.image.windows import mirrored
+from toolkit.network.examples import Lesson
+from toolkit.patches.primitives import BLOCK, Primitives, cut_details, find_primitives
+from toolkit.simulate.degrade import Capture, degrade, random_capture
+from toolkit.store.contents import Pairs, Store
+
+_TILE, _MARGIN = 144, 6  # coarse pixels; each tile is captured by a device of its own
+_TILES_AT_ONCE = 4  # fixed, so that the thread count does not change the pairs
+_BLANK = 24  # a tile whose levels span less holds no boundary worth learning
+_LIKENESS = 2  # keys that differ only in so many low bits are near-duplicates
+
+
+def harvest(store: Store, passes: Sequence[Lesson], quota: int, rng: np.random.Generator) -> Pairs:
+    """Up to `quota` pairs in random order, from tiles of the lessons taken in random order.
+
+    A lesson that is listed again is captured again, at another phase and by other devices.
+    """
+    side = _TILE * store.settings.scale
+    tiles = []
+    for lesson in passes:
+        shift = 0 if lesson.captured is not None else rng.integers(store.settings.scale, size=2)
+        tiles += [(lesson, corner * side + shift) for corner in np.argwhere(_marked(lesson.target, side))]
+    jobs = [
+        (*tiles[n], child)
+        for n, child in zip(rng.permutation(len(tiles)), rng.spawn(len(tiles)), strict=True)
+    ]
+    parts, unique = [Pairs.none()], np.empty(0, np.int64)
+    while jobs and len(unique) < quota:
+        gathered = len(unique)
+        while jobs and gathered < quota * 1.03:
+            parts += parallel_map(lambda job: _pairs_of_tile(store, *job), jobs[:_TILES_AT_ONCE])
+            gathered += sum(map(len, parts[-len(jobs[:_TILES_AT_ONCE]) :]))
+            del jobs[:_TILES_AT_ONCE]
+        parts = [Pairs.joined(parts)]
+        unique = _distinct(parts[0].keys)
+    return parts[0].take(rng.permutation(unique)[:quota])
+
+
+def _marked(page: Array, side: int) -> Array:
+    """For each tile of the page, whether anything is printed on it."""
+    rows, columns = (np.arange(0, length, side) for length in page.shape)
+    darkest, lightest = (
+        extreme.reduceat(np.array([extreme.reduce(page[y : y + side]) for y in rows]), columns, 1)
+        for extreme in (np.minimum, np.maximum)
+    )
+    return lightest - darkest >= _BLANK
+
+
+def _distinct(keys: I8x2) -> Array:
+    """One row of each set of near-duplicates, such as the length of a rule gives."""
+    words = ((keys.view(np.uint8) + np.uint8(1 << _LIKENESS - 1)) >> _LIKENESS).view(np.uint64)
+    hashes = np.zeros(len(keys), np.uint64)
+    for word in words.T:
+        hashes = (hashes ^ hashes >> 29) * np.uint64(0x9E3779B97F4A7C15) + word
+    return np.unique(hashes, return_index=True)[1]
+
+
+def _pairs_of_tile(store: Store, lesson: Lesson, corner: Array, rng: np.random.Generator) -> Pairs:
+    scale, blur = store.settings.scale, store.settings.blur
+    size = np.minimum(_TILE, (lesson.target.shape - corner) // scale)
+    if size.min() < 1:
+        return Pairs.none()
+    window = (*(corner - _MARGIN * scale), *((size + 2 * _MARGIN) * scale))
+    if lesson.captured is not None:
+        coarse = mirrored(lesson.captured, *(length // scale for length in window))
+    else:
+        capture = random_capture(rng, bilevel=False) if blur is None else Capture(blur / scale)
+        coarse = degrade(lesson.target, scale, capture, rng, window)
+    base = store.base.open(coarse)(0, len(coarse) * scale)
+    found = find_primitives(base, scale, store.projection, BLOCK * BLOCK)
+    inside = ((found.sites >= _MARGIN * scale) & (found.sites < (size + _MARGIN) * scale)).all(1)
+    if lesson.valid is not None:
+        inside &= mirrored(lesson.valid, *window)[*found.sites.T]
+    kept = Primitives(found.sites[inside], found.keys[inside], found.contrasts[inside])
+    return Pairs.new(kept.keys, *cut_details(mirrored(lesson.target, *window) - base, kept))
