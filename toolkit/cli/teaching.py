@@ -1,7 +1,7 @@
 """The options by which `tk build-db` and `tk train-nn` are given pages to learn from."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -18,19 +18,17 @@ Blur = Annotated[
         "and not for a range of blur, noise and JPEG.",
     ),
 ]
-# Typer has no annotation for a repeated option of two values, but passes a tuple of types on.
 CapturedPairs = Annotated[
-    list[Any] | None,
+    list[tuple[Path, Path]] | None,
     typer.Option(
         "--pair",
         metavar="LOW HIGH",
-        click_type=(str, str),  # type: ignore[call-overload]
         help="A coarse and a sharp capture of one sheet. May be repeated.",
     ),
 ]
 
 
-def captures(scans: list[Path] | None, pairs: list[Any] | None) -> list[tuple[Path, ...]]:
+def captures(scans: list[Path] | None, pairs: list[tuple[Path, Path]] | None) -> list[tuple[Path, ...]]:
     """`(scan,)` for each image, and `(low, high)` for each pair."""
     from toolkit.pages import find_images
 
@@ -39,7 +37,7 @@ def captures(scans: list[Path] | None, pairs: list[Any] | None) -> list[tuple[Pa
     found: list[tuple[Path, ...]] = []
     for scan in scans or []:  # one that is missing fails like any unreadable one, when it is read
         found += [(path,) for path in (find_images([scan]) if scan.is_dir() else [scan])]
-    found += [tuple(map(Path, pair)) for pair in pairs or []]
+    found += pairs or []
     if not found:
         raise TkError(f"{', '.join(map(str, scans or []))}: no images")
     return found
