@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from toolkit import __version__
-from toolkit.cli import enlarge, info, stores, training
+from toolkit.cli import enlarge, info, measuring, stores, training
 from toolkit.cli.common import start_logging
 from toolkit.errors import TkError
 
@@ -26,6 +26,7 @@ app.command("nn-resize")(enlarge.nn_resize)
 app.command("build-db")(stores.build_db)
 app.command("build-graph")(stores.build_graph)
 app.command("train-nn")(training.train_nn)
+app.command("score")(measuring.score)
 app.command("info")(info.info)
 
 

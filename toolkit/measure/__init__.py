@@ -1,0 +1,1 @@
+"""Measuring enlargements: scores, the comparison of methods, and its report."""
