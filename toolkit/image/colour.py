@@ -115,7 +115,9 @@ def _store(levels: Array, kind: Kind, rows: Array) -> None:
 @kernel
 def _round_to_bytes(levels: F32x1, samples: Out[U8x1]) -> None:
     for i in range(len(levels)):
-        samples[i] = np.int32(min(max(levels[i] + np.float32(0.5), np.float32(0)), np.float32(255)))
+        # Clipping integers vectorises, where clipping floats must mind NaN and does not.
+        whole = np.int32(levels[i] + np.float32(0.5))
+        samples[i] = 0 if whole < 0 else 255 if whole > 255 else whole
 
 
 @kernel
