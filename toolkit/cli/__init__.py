@@ -27,6 +27,7 @@ app.command("build-db")(stores.build_db)
 app.command("build-graph")(stores.build_graph)
 app.command("train-nn")(training.train_nn)
 app.command("score")(measuring.score)
+app.command("compare")(measuring.compare)
 app.command("info")(info.info)
 
 

@@ -25,7 +25,7 @@ class Tones:
     fitting_share: float  # of the print
 
 
-def blurred(levels: Array, sigma: float) -> F32x2:
+def blurred(levels: Array, sigma: float) -> Array:
     """A Gaussian blur. A wide one is worked out on a reduced copy, at a fraction of the cost."""
     levels, (height, width), step = levels.astype(np.float32, copy=False), levels.shape, int(sigma // 4)
     if step < 2:
@@ -60,7 +60,7 @@ def compare_tones(coarse: U8x2, sharp: U8x2, inside: Array) -> Tones:
 
 def retoned(sharp: U8x2, tones: Tones) -> U8x2:
     """A finer view of the sharp capture, in the coarse one's tones."""
-    levels = cv2.resize(tones.gain, sharp.shape[::-1])
+    levels: Array = cv2.resize(tones.gain, sharp.shape[::-1])
     levels *= sharp
     levels += cv2.resize(tones.offset, sharp.shape[::-1])
     return np.rint(levels, out=levels).clip(0, 255, out=levels).astype(np.uint8)
@@ -78,7 +78,7 @@ def _local_ratio(above: Array, below: Array, reach: float) -> F32x2:
     return ratio.astype(np.float32)
 
 
-def _lettering(marks: F32x2) -> F32x2:
+def _lettering(marks: F32x2) -> Array:
     """The energy in the weaker direction. Rules have none, and they are what different forms share."""
     return cv2.cornerMinEigenVal(marks, 9)
 
