@@ -8,6 +8,7 @@ import numpy as np
 from toolkit.compute.arrays import Array, U8x2
 
 _SIDE = 1400  # landmarks are sought at this size at most, where a page's words still have shapes
+_SHARES = (1, 0.4)  # of the coarse capture's side that the sharp one may cover, tried in turn
 _MOST = 6000
 _FEWEST = 16  # chance alone makes up to ten or so agree on a perspective
 _DISTINCT = 0.8  # Lowe's ratio of the best match's distance to the second best's
@@ -51,7 +52,15 @@ def match_landmarks(coarse: U8x2, sharp: U8x2) -> Landmarks | None:
     """None unless enough of them agree on a perspective in which a sheet could be seen."""
     # At like sizes, the finest features of one are not wasted on detail that the other lacks.
     side = min(_SIDE, 1.5 * max(coarse.shape), 1.5 * max(sharp.shape))
-    (here, these), (there, those) = _features(coarse, side), _features(sharp, side)
+    features = _features(coarse, side)
+    for share in _SHARES:
+        if found := _match(*features, *_features(sharp, side * share), _BENDING * max(sharp.shape)):
+            return found
+    return None
+
+
+def _match(here: Array, these: Array, there: Array, those: Array, tolerance: float) -> Landmarks | None:
+    """From the points and descriptors of the coarse capture, and then those of the sharp one."""
     if min(len(here), len(there)) < _FEWEST:
         return None
     rivals = cv2.BFMatcher().knnMatch(these, those, k=2)
@@ -62,7 +71,7 @@ def match_landmarks(coarse: U8x2, sharp: U8x2) -> Landmarks | None:
         return None
     here, there = here[list(matches.values())], np.array(list(matches))
     homography, agreeing = cv2.findHomography(
-        here, there, cv2.RANSAC, _BENDING * max(sharp.shape), maxIters=20_000, confidence=0.9999
+        here, there, cv2.RANSAC, tolerance, maxIters=20_000, confidence=0.9999
     )
     if homography is None or agreeing.sum() < _FEWEST:
         return None

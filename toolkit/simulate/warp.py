@@ -14,9 +14,9 @@ from toolkit.simulate.tones import blurred, strokes
 
 Shape = tuple[int, ...]
 
-_SPACING, _MOST_NODES = 24, 48  # of the mesh: coarse pixels between nodes at least, and nodes to a side
+_SPACING, _MOST_NODES = 16, 48  # of the mesh: coarse pixels between nodes at least, and nodes to a side
 _STAGES = ((4, 3), (2, 3), (1, 3))  # the reduction at which the captures are compared, and how often
-_STIFFNESS = 0.5  # against bending, where a node amid print has a weight of about 1
+_STIFFNESS = 0.1  # against bending, where a node amid print has a weight of about 1
 _STRIP = 256  # rows that are warped at once, to bound the memory of their coordinates
 
 
