@@ -87,7 +87,7 @@ def _judge(path: Path, setup: Setup, illustrated: int, test_pairs: int) -> tuple
     with open_pages(path) as headers:
         dpis = [header.sheet_dpi for header in headers]
     # `toolkit.learn` sees no file, so it knows a page by its pixels.
-    digests = {digest_of(path), *(hashlib.sha256(page.grey()).hexdigest() for page in read_pages(path))}
+    digests = {digest_of(path), *(hashlib.sha256(page.grey().data).hexdigest() for page in read_pages(path))}
     own = {source.digest for source in setup.store.sources if digests & {*source.digest.split("+")}}
     store = remove_sources(setup.store, own)
     file, tests = Judged(path, bool(own), transcription(path) if setup.language else None), [Pairs.none()]
