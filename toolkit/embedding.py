@@ -1,45 +1,46 @@
 """The whole of `tk sr`: a base enlargement, and on top of it the detail that a store knows."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from toolkit.compute.arrays import Array, F32x1, F32x2
+from toolkit.compute.arrays import Array, F32x1, F32x2, I32x2
 from toolkit.compute.threads import parallel_ranges
 from toolkit.image.bands import Band
 from toolkit.image.base import band_limits
+from toolkit.patches import trust
 from toolkit.patches.belief import link_sites, propagate
 from toolkit.patches.blend import blend
-from toolkit.patches.candidates import AGREEMENT, NEAREST, NEIGHBOURS, SPREAD, find_candidates
-from toolkit.patches.primitives import BLOCK, find_primitives
+from toolkit.patches.candidates import STEPS_PER_LEVEL, Candidates, find_candidates
+from toolkit.patches.primitives import BLOCK, Primitives, describe, find_sites
 from toolkit.store.contents import Store
 
-# Rows beyond a piece on which it depends: a block for beliefs, and one more for the sites' windows.
-_HALO = 2 * BLOCK
+# Rows beyond a band on which it depends: a block for beliefs, those for trust, and one for patches.
+_HALO = (trust.REACH + 2) * BLOCK
 _STRIP = 12 * BLOCK
+_SITES_A_BAND = 800_000  # at most, at about 350 bytes each
+_EVEN_WEIGHTS = 100.0  # a ridge so stiff that a candidate is its group's centroid
 
 
 @dataclass(frozen=True)
 class Tuning:
     """The method's constants, chosen on pages that are never scored."""
 
-    ridge: float  # added to a Gram matrix's diagonal, as a share of its mean
+    ridge: float  # see `candidates`
     sites_per_block: int  # at most; it bounds the time and memory that halftones and noise can take
-    fidelity: float  # the weight of a candidate's misfit
-    coupling: float  # the weight of neighbours' disagreement
-    temperature: float  # at 0 the MAP candidate is taken; above, its near rivals are mixed in
+    coupling: float  # the weight of neighbours' disagreement, against a candidate's own cost
     reserve: float  # see `blend`
-    gain: float
-    doubt: float  # the relative distance of the matches at which a correction is halved
-    unanimity: float  # the agreement among the matches at which it is halved
+    gain: float  # above 1, it restores what averaging over overlaps takes away
+    unanimity: float  # the agreement among the matches at which a correction is halved
+    wary: bool  # correct only familiar print; a bilinear base is so poor that any store helps it
 
 
 TUNINGS = {
-    "bilinear": Tuning(0.3, 48, 1, 1, 1, 0.2, 1, np.inf, 0),
-    "net": Tuning(3, 24, 1, 1, 1, 0.5, 1, 0.1, 0.1),
+    "bilinear": Tuning(0.2, 64, 0.1, 0.05, 1.08, 0, wary=False),
+    "net": Tuning(0.4, 40, 0.1, 0.1, 1.08, 0.03, wary=True),
 }
-_WELL_MATCHED = 0.05
 
 
 def enlarged_bands(plane: Array, store: Store, tuning: Tuning, consistent: bool = True) -> Iterator[Band]:
@@ -54,48 +55,64 @@ def enlarged_bands(plane: Array, store: Store, tuning: Tuning, consistent: bool 
 
 
 def add_detail(base: F32x2, wanted: range, store: Store, tuning: Tuning, consistent: bool) -> tuple[int, int]:
-    """Correct the `wanted` rows in place. Returns how many primitives they hold, and how many matched well."""
-    primitives = find_primitives(base, store.settings.scale, store.projection, tuning.sites_per_block)
-    sites, pairs = primitives.sites, store.pairs
-    if not len(sites) or not len(pairs):
-        return 0, 0
-    angle = store.widest_angle if consistent else 90
-    found = find_candidates(
-        primitives, store.index, pairs.keys, pairs.details, pairs.steps, pairs.cells, angle, tuning.ridge
-    )
-    block_rows = sites[:, 0] // BLOCK
+    """Correct the `wanted` rows in place. Returns their counts of primitives, and of familiar ones."""
+    sites = find_sites(base, store.settings.scale, tuning.sites_per_block)
+    own = (sites[:, 0] >= wanted.start) & (sites[:, 0] < wanted.stop)
+    if not len(sites) or not len(store.pairs):
+        return int(own.sum()), 0
+    probes = describe(base, trust.probes(sites), store.projection)
+    strangeness = _candidates(probes, store, 90, _EVEN_WEIGHTS).misfits[:, 0]
+    familiarity = trust.familiarity(sites, probes.sites, strangeness)
+    weights = familiarity if tuning.wary else np.ones_like(familiarity)
+    primitives, weights = describe(base, sites[weights > 0], store.projection), weights[weights > 0]
+    step = -(-len(wanted) // max(1, -(-len(weights) // _SITES_A_BAND)) // BLOCK) * BLOCK
+    for top in range(wanted.start, wanted.stop, step):
+        rows = range(top, min(top + step, wanted.stop))
+        near = _near(primitives.sites, rows)
+        _correct(base, rows, primitives[near], weights[near], store, tuning, consistent)
+    return int(own.sum()), int((own & (familiarity > 0.5)).sum())
+
+
+def _correct(
+    base: F32x2,
+    rows: range,
+    primitives: Primitives,
+    weights: F32x1,
+    store: Store,
+    tuning: Tuning,
+    consistent: bool,
+) -> None:
+    """The paper's method: candidates, the MAP choice among them, and blending."""
+    found = _candidates(primitives, store, store.widest_angle if consistent else 90, tuning.ridge)
+    gains = weights * found.agreements / (found.agreements + (tuning.unanimity + 1e-6)) * tuning.gain
 
     def finish(start: int, stop: int) -> None:
-        top, bottom = wanted.start + start, wanted.start + stop
-        first, last = np.searchsorted(
-            block_rows, np.array([top // BLOCK - 1, (bottom - 1) // BLOCK + 2], np.int32)
+        strip = rows[start:stop]
+        near = _near(primitives.sites, strip)
+        if near.start == near.stop:
+            return
+        sites, details = primitives.sites[near], found.details[near.start : near.stop + 2]
+        with np.errstate(divide="ignore"):  # a candidate is as likely as its group is large and it fits
+            costs = found.misfits[near] - np.log(found.sizes[near])
+        beliefs = propagate(
+            costs, *link_sites(sites, details, costs, primitives.contrasts[near], tuning.coupling)
         )
-        if first < last:
-            near, details = slice(first, last), found.details[first : last + 2]
-            costs = _costs(found.sizes[near], found.misfits[near], tuning)
-            links = link_sites(sites[near], details, costs, primitives.contrasts[near], tuning.coupling)
-            shares = _shares(propagate(costs, *links), tuning) * trust(found.matches[near], tuning)[:, None]
-            blend(base[top:bottom], top, sites[near], details, shares, tuning.reserve)
+        chosen = details[np.arange(1, len(sites) + 1), beliefs.argmin(1)] * (
+            gains[near, None] / STEPS_PER_LEVEL
+        )
+        blend(base[strip.start : strip.stop], strip.start, sites, chosen, tuning.reserve)
 
-    parallel_ranges(finish, len(wanted), _STRIP)
-    own = (sites[:, 0] >= wanted.start) & (sites[:, 0] < wanted.stop)
-    return int(own.sum()), int((own & (found.matches[:, NEAREST] < _WELL_MATCHED)).sum())
+    parallel_ranges(finish, len(rows), _STRIP)
 
 
-def _costs(sizes: F32x2, misfits: F32x2, tuning: Tuning) -> F32x2:
-    """A group is as likely as it is large, and as it fits the query."""
-    with np.errstate(divide="ignore"):
-        return tuning.fidelity * misfits - np.log(sizes / NEIGHBOURS)
-
-
-def _shares(beliefs: F32x2, tuning: Tuning) -> F32x2:
-    odds = np.exp(-beliefs / max(tuning.temperature, 1e-6))
-    return odds / np.add.reduce(list(odds.T))[:, None]
-
-
-def trust(matches: F32x2, tuning: Tuning) -> F32x1:
-    """How much of a correction to apply: little, unless the matches are both close and of one mind."""
-    closeness = 1 / (1 + (matches[:, SPREAD] / tuning.doubt) ** 2)
-    return (
-        tuning.gain * closeness * matches[:, AGREEMENT] / (matches[:, AGREEMENT] + (tuning.unanimity + 1e-6))
+def _candidates(primitives: Primitives, store: Store, widest_angle: float, ridge: float) -> Candidates:
+    pairs = store.pairs
+    return find_candidates(
+        primitives, store.index, pairs.keys, pairs.details, pairs.steps, pairs.cells, widest_angle, ridge
     )
+
+
+def _near(sites: I32x2, rows: range) -> slice:
+    """The sites within a block of these rows, on which alone their detail depends."""
+    limits = rows.start // BLOCK - 1, (rows.stop - 1) // BLOCK + 2
+    return slice(*(bisect_left(sites, limit, key=lambda site: site[0] // BLOCK) for limit in limits))

@@ -1,13 +1,16 @@
-"""The recipe for everything in `db/`: `bin/rebuild-db [NAME...]` runs it. See db/README.md."""
+"""The recipe for everything in `db/`: `bin/rebuild-db` runs it. See db/README.md."""
 
 import functools
 import logging
+import shutil
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import typer
 
+from toolkit.api import learn
 from toolkit.cli.common import Threads, start_logging
 from toolkit.compute.threads import thread_count
 from toolkit.network.examples import Lesson
@@ -17,8 +20,14 @@ from toolkit.network.session import train_to_file
 from toolkit.network.train import Schedule
 from toolkit.simulate.render import render_original, render_scan
 from toolkit.simulate.typefaces import installed_typefaces
+from toolkit.store.contents import SCALES, Settings
+from toolkit.store.format import save_store
+from toolkit.store.graph import build_graph
+from toolkit.store.grow import new_store
+from toolkit.store.teaching import CannotTeach, passes_over
 
 _SCANS, _ORIGINALS, _HELD_ASIDE = 3000, 400, 60  # rendered squares of 512 pixels
+_STARTER_SCANS, _STARTER_PAIRS = 100, 30_000  # the wheel has room for no more pairs
 
 
 class _Network(NamedTuple):
@@ -58,3 +67,37 @@ def _train(name: str, folder: Path, seed: int) -> None:
         model = load_model(folder / f"{start}.h5").at_scale(architecture.scale)
     schedule = Schedule(steps, seed=seed * 100 + list(NETWORKS).index(name), rate=rate)
     train_to_file(model, lessons[_HELD_ASIDE:], lessons[:_HELD_ASIDE], schedule, folder / f"{name}.h5")
+
+
+def _build_starter(scale: int, folder: Path, seed: int) -> None:
+    settings, pages = Settings(scale), []
+    for page in _render(render_scan, seed * 10**6 + _SCANS, _STARTER_SCANS):
+        with suppress(CannotTeach):
+            passes_over(page, None, settings)
+            pages.append(page)
+    empty = new_store(settings, load_model(folder / f"accurate-x{scale}.h5"))
+    save_store(build_graph(learn(pages, empty, max_pairs=_STARTER_PAIRS)), folder / f"starter-x{scale}.h5")
+
+
+def rebuild(
+    work: Annotated[Path, typer.Option(help="Holds finished steps and checkpoints.")] = Path("build/db"),
+    seed: int = 0,
+    threads: Threads = None,
+) -> None:
+    """Train the networks and build the starter stores, then copy them to db/. A rerun resumes."""
+    folder = work / f"seed-{seed}"
+    folder.mkdir(parents=True, exist_ok=True)
+    steps = {name: functools.partial(_train, name) for name in NETWORKS}
+    steps |= {f"starter-x{scale}": functools.partial(_build_starter, scale) for scale in SCALES}
+    for name, step in steps.items():
+        if not (folder / f"{name}.h5").exists():
+            logging.getLogger("toolkit").info("making %s", name)
+            step(folder, seed)
+    for name in steps:
+        if not name.startswith("accurate"):  # the starter stores embed those
+            shutil.copyfile(folder / f"{name}.h5", Path("db", f"{name}.h5"))
+
+
+if __name__ == "__main__":
+    start_logging()
+    typer.run(rebuild)

@@ -50,7 +50,7 @@ def _describe(path: Path, verify: bool) -> dict[str, Any]:
     from toolkit.store.format import store_from
 
     def network(model: Model | None) -> dict[str, Any] | None:
-        return model and asdict(model.architecture) | {"weights": model.weight_count}
+        return asdict(model.architecture) | {"weights": model.weight_count} if model else None
 
     contents = hdf.read(path)
     facts = {

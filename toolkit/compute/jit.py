@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast, get_args
 
 import numba
 import platformdirs
-from filelock import FileLock
+from numba.core.compiler_lock import global_compiler_lock
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -22,6 +22,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
+    "_nrt": False,  # kernels allocate nothing, so they need not count references
 }
 _SCALARS = {int: numba.int64, float: numba.float32, bool: numba.boolean}
 _loading = threading.Lock()
@@ -91,11 +92,21 @@ def _load(function: Callable[..., Any]) -> Callable[..., Any]:
             dispatcher.enable_caching()
         finally:
             numba.config.CACHE_DIR = usual
-        name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
-        # Of many processes that start at once, one compiles and the others load its work.
-        with FileLock(folder / f"{name}.lock"):
-            if not any(folder.glob(f"*/{name}-*.nbi")):
-                _announce()
-            dispatcher.compile(signature)
+        if not _load_cached(dispatcher, signature):
+            from filelock import FileLock
+
+            # Of many processes that start at once, one compiles and the others load its work.
+            with FileLock(folder / f"{function.__module__}.{function.__name__}.lock"):
+                if not _load_cached(dispatcher, signature):
+                    _announce()
+                    dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher
+
+
+def _load_cached(dispatcher: Any, signature: tuple[Any, ...]) -> bool:
+    """Numba's public way first imports its whole compiler and SciPy, which a cached kernel never uses."""
+    with global_compiler_lock:
+        if compiled := dispatcher._cache._load_overload(signature, dispatcher.targetctx):
+            dispatcher.add_overload(compiled)
+    return bool(compiled)

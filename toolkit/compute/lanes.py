@@ -18,13 +18,15 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from toolkit.compute.arrays import Array
 
 _FEATURES = numba.config.CPU_FEATURES
 if _FEATURES is None:
     _FEATURES = "" if numba.config.CPU_NAME else llvmlite.binding.get_host_cpu_features().flatten()
+
+intrinsic: Any = numba.extending.intrinsic  # untyped, since kernels call these without the context
 
 LANES = 16
 GROUP = 32

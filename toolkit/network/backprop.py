@@ -32,7 +32,8 @@ class Tape:
         self._outputs = [grid.sheet(layer.outputs) for layer in layers]
         self._last_error = grid.sheet(layers[-1].outputs)
         self._errors = grid.sheet(widest), grid.sheet(widest)
-        self._paired = [aligned_zeros(len(self._errors[0]) * PAIR, FACTOR) for _ in range(2)]
+        length = len(self._errors[0]) * PAIR
+        self._paired = aligned_zeros(length, FACTOR), aligned_zeros(length, FACTOR)
         self._sums = []  # each (output groups, input groups, side, side, GROUP, GROUP)
         for layer in layers:
             side, _, inputs, outputs = layer.weights.shape
@@ -64,7 +65,8 @@ class Tape:
                 earlier = self._errors[number % 2]
                 _backward(
                     error, layer.packed_backwards, side, groups(outputs), grid.pitch, grid.size, grid.blocks,
-                    self._tunings[number - 1], self._layers[number - 1].activation, source, earlier, sums.ravel(),
+                    self._tunings[number - 1], self._layers[number - 1].activation, source,
+                    earlier, sums.ravel(),
                 )  # fmt: skip
                 found.append(sums.sum(2).reshape(2, -1))
                 error = earlier

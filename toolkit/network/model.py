@@ -101,8 +101,8 @@ class Model:
         if min(scale, old.scale) < 1:
             raise UsageError(f"a x{old.scale:g} model is no start for a x{scale:g} one")
         new = Architecture(scale, old.width, old.depth, old.window, old.sigmoid, old.survey)
-        centres = [(np.arange(cell) + 0.5) / cell for cell in (new.cell, old.cell)]
-        axis = np.array([np.interp(*centres, unit) for unit in np.eye(old.cell)], np.float32)
+        wanted, known = ((np.arange(cell) + 0.5) / cell for cell in (new.cell, old.cell))
+        axis = np.array([np.interp(wanted, known, unit) for unit in np.eye(old.cell)], np.float32)
         last = f"trunk{old.depth + 1}"
         moved = {name: self.parameters[name] @ np.kron(axis, axis) for name in (last, f"{last}_bias")}
         return Model(new, self.parameters | moved)

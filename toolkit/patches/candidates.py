@@ -1,4 +1,14 @@
-"""From a primitive's nearest pairs to its candidates: one embedding for each connected group."""
+"""From a primitive's nearest pairs to its candidates: one embedding for each connected group.
+
+A group's weights w sum to one and minimise
+
+    |query - sum of w * keys|^2 + ridge * spread * |w - u|^2
+
+where u is even over the group and zero elsewhere, and the spread is the neighbours' mean squared
+distance. So a lone patch's candidate is that patch, moved towards the query. The paper allows no weight
+outside a group, which leaves small groups too few patches to fit with: that scored worse than Chang's
+method, which is the case of one group.
+"""
 
 import math
 from dataclasses import dataclass
@@ -29,7 +39,7 @@ from toolkit.patches.search import Index, group_by, scan_leaves
 NEIGHBOURS = 15  # one to a lane
 MOST = 4  # candidates a site; beyond the three largest groups, the rest share one
 STEPS_PER_LEVEL = 64  # of the candidates' int16
-NEAREST, SPREAD, AGREEMENT = range(3)
+_LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -37,24 +47,21 @@ class Candidates:
     # (sites + 2, MOST, WIDTH), denormalised. Site n's are at n + 1, so that shifted loads stay inside.
     details: I16x3
     sizes: F32x2  # (sites, MOST): the pairs in each group; 0 where there is no such candidate
-    misfits: F32x2  # (sites, MOST): SSD of the query and the key that the candidate reconstructs, over SPREAD
-    # (sites, 3): squared distance to the nearest key and to the average one, over the query's own
-    # square; and the share of the neighbours' detail that is common to them.
-    matches: F32x2
+    misfits: (
+        F32x2  # (sites, MOST): SSD of the query and the key that the candidate reconstructs, over the spread
+    )
+    agreements: F32x1  # the share of the neighbours' detail that is common to them
 
 
 def find_candidates(
     primitives: Primitives, index: Index, keys: I8x2, details: I8x2, steps: F32x1, cells: I8x2,
     widest_angle: float, ridge: float,
 ) -> Candidates:  # fmt: skip
-    """Pairs whose cells are within `widest_angle` degrees are joined; 90 joins all, as in Chang's method.
-
-    `ridge` times the mean squared distance is added to the diagonal of each Gram matrix.
-    """
+    """Pairs whose cells are within `widest_angle` degrees are joined; 90 joins all, as in Chang's method."""
     count = len(primitives.keys)
     result = Candidates(
         np.zeros((count + 2, MOST, WIDTH), np.int16),
-        *(np.zeros((count, width), np.float32) for width in (MOST, MOST, 3)),
+        *(np.zeros(shape, np.float32) for shape in ((count, MOST), (count, MOST), count)),
     )
     leaves = index.leaf_of(primitives.keys)
     order = group_by(leaves, len(index.leaves))[0]
@@ -63,11 +70,12 @@ def find_candidates(
     def embed(start: int, stop: int) -> None:  # right after the search, while the leaves are in cache
         sites = order[start:stop]
         nearest = scan_leaves(primitives.keys, sites, leaves, keys, index.leaf_starts, NEIGHBOURS)
-        scratch = [aligned_zeros(LANES * WIDTH, np.float32) for _ in range(6)]
+        rows, columns, gram, inverse, labels, weights = aligned_zeros(6 * LANES * WIDTH, "f4").reshape(6, -1)
         _embed(
             primitives.keys, primitives.contrasts, sites, nearest, keys, details, steps, cells,
-            least_product, ridge, *scratch, np.zeros(LANES, np.int64), np.zeros(LANES, np.int64),
-            result.details, result.sizes, result.misfits, result.matches,
+            least_product, ridge, rows, columns, gram, inverse, labels, weights,
+            np.zeros(LANES, np.int64), np.zeros(LANES, np.int64),
+            result.details, result.sizes, result.misfits, result.agreements,
         )  # fmt: skip
 
     parallel_ranges(embed, count, 1 << 12)
@@ -125,10 +133,9 @@ def _label_groups(links: I64x1, groups: I64x1, labels: F32x1) -> int:
 def _embed(
     queries: I8x2, contrasts: F32x1, sites: I32x1, nearest: I32x2, keys: I8x2, details: I8x2, steps: F32x1,
     cells: I8x2, least_product: float, ridge: float, rows: Out[F32x1], columns: Out[F32x1], gram: Out[F32x1],
-    system: Out[F32x1], labels: Out[F32x1], weights: Out[F32x1], links: Out[I64x1], groups: Out[I64x1],
-    candidates: Out[I16x3], sizes: Out[F32x2], misfits: Out[F32x2], matches: Out[F32x2],
+    inverse: Out[F32x1], labels: Out[F32x1], weights: Out[F32x1], links: Out[I64x1], groups: Out[I64x1],
+    candidates: Out[I16x3], sizes: Out[F32x2], misfits: Out[F32x2], agreements: Out[F32x1],
 ) -> None:  # fmt: skip
-    last = NEIGHBOURS  # the spare lane, which holds the right-hand side
     for n in range(len(sites)):
         site, count = sites[n], 1
         if least_product >= 0:
@@ -149,49 +156,45 @@ def _embed(
         for j in range(NEIGHBOURS):
             spread += gram[j * LANES + j] / np.float32(NEIGHBOURS)
 
-        # Each group's weights solve (G + ridge) w = 1. With the entries between groups zeroed, one
-        # Gauss-Jordan elimination solves them all; G is positive definite, so it needs no pivoting.
+        # Invert A = G / spread + ridge I in place. It is positive definite, so it needs no pivoting.
+        lane = load(_LANE_NUMBERS, 0)
         for j in range(NEIGHBOURS):
-            store(
-                system,
-                j * LANES,
-                where_less(absolute(load(labels, 0) - labels[j]), 0.5, load(gram, j * LANES), 0),
-            )
+            diagonal = where_less(absolute(lane - j), 0.5, ridge, 0)
+            store(inverse, j * LANES, load(gram, j * LANES) * (np.float32(1) / spread) + diagonal)
         for j in range(NEIGHBOURS):
-            system[j * LANES + j] += ridge * spread
-            system[j * LANES + last] = 1
-        for j in range(NEIGHBOURS):
-            pivot = load(system, j * LANES) / system[j * LANES + j]
+            unit = where_less(absolute(lane - j), 0.5, 1, 0)
+            pivot = (load(inverse, j * LANES) + unit) * (np.float32(1) / inverse[j * LANES + j])
             for i in range(NEIGHBOURS):
-                store(system, i * LANES, load(system, i * LANES) - pivot * system[i * LANES + j])
-            store(system, j * LANES, pivot)
-        for j in range(NEIGHBOURS):
-            weights[j] = system[j * LANES + last]
+                store(inverse, i * LANES, load(inverse, i * LANES) - pivot * inverse[i * LANES + j])
+            store(inverse, j * LANES, pivot - unit)
 
-        power, common_low, common_high = splat(0), splat(0), splat(0)
+        joint = power = common_low = common_high = splat(0)
+        for j in range(NEIGHBOURS):
+            row = nearest[n, j]
+            a, b = load(details, row * WIDTH) * steps[row], load(details, row * WIDTH + LANES) * steps[row]
+            store(rows, j * WIDTH, a)
+            store(rows, j * WIDTH + LANES, b)
+            power, common_low, common_high = power + a * a + b * b, common_low + a, common_high + b
+            joint += load(inverse, j * LANES)
+        joint /= sum_lanes(joint)  # Chang's weights
+
         for group in range(count):
-            detail_low = detail_high = key_low = key_high = splat(0)
-            total = np.float32(0)
+            # With u even over the group, w = ridge A^-1 u, and as much of `joint` as makes the sum one.
+            own, size = splat(0), np.float32(0)
             for j in range(NEIGHBOURS):
-                if labels[j] == group:
-                    row, weight = nearest[n, j], weights[j]
-                    a, b = (
-                        load(details, row * WIDTH) * steps[row],
-                        load(details, row * WIDTH + LANES) * steps[row],
-                    )
-                    detail_low, detail_high = detail_low + a * weight, detail_high + b * weight
-                    key_low += load(rows, j * WIDTH) * weight
-                    key_high += load(rows, j * WIDTH + LANES) * weight
-                    power, common_low, common_high = power + a * a + b * b, common_low + a, common_high + b
-                    total += weight
-                    sizes[site, group] += 1
-            misfits[site, group] = sum_lanes(key_low * key_low + key_high * key_high) / (
-                total * total * spread
-            )
-            at, factor = ((site + 1) * MOST + group) * WIDTH, contrasts[site] * STEPS_PER_LEVEL / total
+                member = np.float32(labels[j] == group)
+                own, size = own + load(inverse, j * LANES) * member, size + member
+            own *= ridge / size
+            own += joint * (1 - sum_lanes(own))
+            store(weights, 0, own)
+            detail_low = detail_high = misfit = splat(0)
+            for j in range(NEIGHBOURS):
+                detail_low += load(rows, j * WIDTH) * weights[j]
+                detail_high += load(rows, j * WIDTH + LANES) * weights[j]
+                misfit += load(gram, j * LANES) * weights[j]
+            sizes[site, group], misfits[site, group] = size, sum_lanes(misfit * own) / spread
+            at, factor = ((site + 1) * MOST + group) * WIDTH, contrasts[site] * STEPS_PER_LEVEL
             store(candidates, at, minimum(maximum(detail_low * factor, -32767), 32767))
             store(candidates, at + LANES, minimum(maximum(detail_high * factor, -32767), 32767))
-        own = sum_lanes(low * low + high * high) + 1
         common = sum_lanes(common_low * common_low + common_high * common_high) / NEIGHBOURS
-        matches[site, NEAREST], matches[site, SPREAD] = gram[0] / own, spread / own
-        matches[site, AGREEMENT] = common / (sum_lanes(power) + 1e-12)
+        agreements[site] = common / (sum_lanes(power) + 1e-12)

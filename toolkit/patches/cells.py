@@ -50,7 +50,7 @@ def _descend(points: I8x2, seeds: I32x2) -> I32x2:
     from pynndescent import NNDescent
 
     data = points[:, : DETAIL * DETAIL].astype(np.float32)
-    threads = min(thread_count(), numba.config.NUMBA_NUM_THREADS)
+    threads = min(thread_count(), numba.get_num_threads())
     descent = NNDescent(
         data,
         n_neighbors=CELL_SIZE,

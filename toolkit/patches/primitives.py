@@ -1,16 +1,21 @@
 """Primitives: patches of the base that are centred on text boundaries, and their normal form."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from toolkit.compute.arrays import F32x1, F32x2, I8x2, I32x1, I32x2, Out
+from toolkit.compute.arrays import Array, F32x1, F32x2, I8x2, I32x1, I32x2, Out
 from toolkit.compute.jit import kernel
 from toolkit.compute.lanes import GROUP, LANES, load, maximum, minimum, splat, store
 from toolkit.compute.threads import parallel_ranges
 
 WIDTH = GROUP  # numbers in a key, a detail or a cell: two vectors
+PATCH, _SURROUNDINGS = 7, 15  # sides; odd, and less than a vector
+PROJECTION_ROWS = (PATCH**2 + 1, _SURROUNDINGS**2 + 1)
+# A key's parts are weighted to fill int8 and for accuracy; finer frequencies count for more.
+_PATCH_WEIGHT, _FREQUENCY_POWER, _CONTEXT_WEIGHT = 3.6, 1.1, 3.6
 DETAIL = 5  # the side of a detail patch, which fills the first 25 of its row
 BLOCK = 16  # the side of the squares in which sites are counted, and by whose rows they are ordered
 _FAINTEST_EDGE = 12.0  # grey levels per input pixel; anything fainter is left to the base
@@ -23,42 +28,58 @@ class Primitives:
     keys: I8x2  # (n, WIDTH): the normalised patch in a few dimensions, and its contrast
     contrasts: F32x1  # the patch's mean absolute deviation, floored
 
+    def __getitem__(self, part: slice | Array) -> "Primitives":
+        return Primitives(self.sites[part], self.keys[part], self.contrasts[part])
 
-def make_projection(window: int, taper: float, emphasis: float, size: float, contrast: float) -> F32x2:
+
+def make_projection(context: int, contrast_weight: float) -> F32x2:
     """The (window * window + 1, WIDTH) matrix from a normalised patch and its log contrast to its key.
 
-    The columns are the patch's lowest cosine frequencies, under a Gaussian of sigma `taper` pixels and
-    weighted by frequency ** `emphasis`, since the finer ones say the most about the missing detail.
-    `size` is the root-mean-square length of a column, and `contrast` the last column's one weight.
+    The columns are the 7x7 patch's lowest cosine frequencies, the finer ones weighted up since they say
+    the most about the missing detail. The last `context` of them are instead coarse frequencies of the
+    15x15 surroundings, which tell one typeface from another.
     """
-    place = np.arange(window) - window // 2
-    waves = np.cos(np.pi * np.outer(np.arange(window), place + window / 2) / window)
-    waves *= np.exp(-((place / taper) ** 2) / 2) / np.linalg.norm(waves, axis=1, keepdims=True)
-    lowest = sorted(np.ndindex(window, window), key=lambda pair: math.hypot(*pair))[1:WIDTH]
-    columns = np.array(
-        [np.outer(waves[u], waves[v]).ravel() * math.hypot(u, v) ** emphasis for u, v in lowest]
-    )
+    window = _SURROUNDINGS if context else PATCH
+    fine = _cosines(PATCH, WIDTH - 1 - context, lambda frequency: _PATCH_WEIGHT * frequency**_FREQUENCY_POWER)
+    columns = [*np.pad(fine, [(0, 0)] + [((window - PATCH) // 2,) * 2] * 2)]
+    columns += [*_cosines(window, context, lambda _: _CONTEXT_WEIGHT)]
     projection = np.zeros((window * window + 1, WIDTH), np.float32)
-    projection[:-1, :-1] = columns.T * size / np.sqrt((columns**2).sum(1).mean())
-    projection[-1, -1] = contrast
+    projection[:-1, :-1] = np.reshape(columns, (WIDTH - 1, -1)).T
+    projection[-1, -1] = contrast_weight
     return projection
 
 
-def find_primitives(base: F32x2, scale: float, projection: F32x2, most_per_block: int) -> Primitives:
-    """Sites on the ridges of the gradient's magnitude, thinned where a block has too many."""
+def _cosines(side: int, count: int, weight: Callable[[float], float]) -> Array:
+    waves = np.cos(np.pi * np.outer(np.arange(side), np.arange(side) + 0.5) / side)
+    waves /= np.linalg.norm(waves, axis=1, keepdims=True)
+    lowest = sorted(np.ndindex(side, side), key=lambda pair: math.hypot(*pair))[1 : count + 1]
+    return np.array([np.outer(waves[u], waves[v]) * weight(math.hypot(u, v)) for u, v in lowest])
+
+
+def find_sites(base: F32x2, scale: float, most_per_block: int = BLOCK * BLOCK) -> I32x2:
+    """Rows and columns on the ridges of the gradient's magnitude, thinned where a block has too many."""
     height, width = base.shape
 
-    def in_rows(top: int, bottom: int) -> tuple[I32x2, I8x2, F32x1]:
+    def in_rows(top: int, bottom: int) -> I32x2:
         sites = np.empty((-(-(bottom - top) // BLOCK) * -(-width // BLOCK) * most_per_block, 2), np.int32)
         scratch = np.zeros((3 * (BLOCK + 2), width), np.float32), np.empty(BLOCK * BLOCK, np.int32)
-        sites = sites[
+        return sites[
             : _find_sites(base, top, bottom, _FAINTEST_EDGE / scale, most_per_block, *scratch, sites)
         ]
-        keys, contrasts = np.empty((len(sites), WIDTH), np.int8), np.empty(len(sites), np.float32)
-        _describe(base, sites, projection, np.empty(len(projection), np.float32), keys, contrasts)
-        return sites, keys, contrasts
 
-    return Primitives(*map(np.concatenate, zip(*parallel_ranges(in_rows, height, 8 * BLOCK), strict=True)))
+    return np.concatenate(parallel_ranges(in_rows, height, 8 * BLOCK))
+
+
+def describe(base: F32x2, sites: I32x2, projection: F32x2) -> Primitives:
+    """The patch at each site loses its mean, is divided by its contrast, and is projected to a key."""
+    keys, contrasts = np.empty((len(sites), WIDTH), np.int8), np.empty(len(sites), np.float32)
+
+    def fill(start: int, stop: int) -> None:
+        patch = np.empty(len(projection) + LANES, np.float32)
+        _describe(base, sites[start:stop], projection, patch, keys[start:stop], contrasts[start:stop])
+
+    parallel_ranges(fill, len(sites), 1 << 14)
+    return Primitives(sites, keys, contrasts)
 
 
 def cut_details(missing: F32x2, primitives: Primitives) -> tuple[I8x2, F32x1]:
@@ -118,24 +139,31 @@ def _describe(
 ) -> None:
     area = len(projection) - 1
     window = int(math.sqrt(area) + 0.5)
+    height, width = base.shape
+    rim = (window - PATCH) // 2
     for n in range(len(sites)):
+        left = sites[n, 1] - window // 2
         for i in range(window):
-            y = np.uint64(min(max(sites[n, 0] + i - window // 2, 0), base.shape[0] - 1))
-            for j in range(window):
-                x = np.uint64(min(max(sites[n, 1] + j - window // 2, 0), base.shape[1] - 1))
-                patch[np.uint64(i * window + j)] = base[y, x]
+            y = min(max(sites[n, 0] + i - window // 2, 0), height - 1)
+            if 0 <= left <= width - LANES:
+                store(patch, i * window, load(base, y * width + left))
+            else:
+                for j in range(window):
+                    patch[i * window + j] = base[y, min(max(left + j, 0), width - 1)]
         mean = deviation = np.float32(0)
-        for k in range(area):
-            mean += patch[k]
-        mean /= np.float32(area)
-        for k in range(area):
-            patch[k] -= mean
-            deviation += abs(patch[k])
-        contrast = contrasts[n] = max(deviation / np.float32(area), np.float32(_CONTRAST_FLOOR))
-        patch[area] = math.log(contrast / 24) * contrast  # about zero on ordinary print
-        low = high = splat(0)
-        for k in range(area + 1):
-            low += load(projection, k * WIDTH) * patch[k]
-            high += load(projection, k * WIDTH + LANES) * patch[k]
-        store(keys, n * WIDTH, minimum(maximum(low / contrast, -127), 127))
-        store(keys, n * WIDTH + LANES, minimum(maximum(high / contrast, -127), 127))
+        for k in range(PATCH * PATCH):
+            mean += patch[np.uint64((rim + k // PATCH) * window + rim + k % PATCH)] / np.float32(
+                PATCH * PATCH
+            )
+        for k in range(PATCH * PATCH):
+            deviation += abs(patch[np.uint64((rim + k // PATCH) * window + rim + k % PATCH)] - mean)
+        contrast = contrasts[n] = max(deviation / np.float32(PATCH * PATCH), np.float32(_CONTRAST_FLOOR))
+        patch[area] = math.log(contrast / 24) * contrast + mean  # about zero on ordinary print
+        low = high = other_low = other_high = splat(0)
+        for k in range(0, area, 2):  # two terms at a time, since each sum must wait for its last
+            low += load(projection, k * WIDTH) * (patch[k] - mean)
+            high += load(projection, k * WIDTH + LANES) * (patch[k] - mean)
+            other_low += load(projection, (k + 1) * WIDTH) * (patch[k + 1] - mean)
+            other_high += load(projection, (k + 1) * WIDTH + LANES) * (patch[k + 1] - mean)
+        store(keys, n * WIDTH, minimum(maximum((low + other_low) / contrast, -127), 127))
+        store(keys, n * WIDTH + LANES, minimum(maximum((high + other_high) / contrast, -127), 127))

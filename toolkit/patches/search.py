@@ -52,7 +52,7 @@ def build_index(rows: I8x2, leaf_rows: int = LEAF_ROWS) -> tuple[Index, I32x1]:
         return _k_means(rows.take(members, 0), round(len(members) / leaf_rows))
 
     filled = np.flatnonzero(np.diff(starts))
-    leaves = parallel_map(split, filled)
+    leaves = parallel_map(split, filled.tolist())
     branch_starts = np.cumsum([0, *map(len, leaves)])
     unfilled = Index(branches[filled], branch_starts, np.concatenate(leaves), np.zeros(1, np.int64))
     return fill_index(unfilled, rows, unfilled.leaf_of(rows))

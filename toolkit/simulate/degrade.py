@@ -106,10 +106,10 @@ def degrade(
     margin = (len(spread) - scale) // 2
     spread = np.pad(spread, ((0, 0), (0, -len(spread) % LANES)))
     around = mirrored(sharp, top - margin, left - margin, height + len(spread), width + spread.shape[1])
-    light = around.astype(np.float32, order="C")
+    light: Array = around.astype(np.float32, order="C")
     if capture.gamma != 1:
         light = (255 * (np.arange(256, dtype=np.float32) / 255) ** capture.gamma).take(around)
-    coarse = np.empty((height // scale, width // scale), np.float32)
+    coarse: Array = np.empty((height // scale, width // scale), np.float32)
     _sample(light, spread, scale, coarse)
     if capture.flare:
         coarse += capture.flare * (ndimage.gaussian_filter(coarse, 3) - coarse)

@@ -39,7 +39,7 @@ def set_type(size: int, x_height: float, typeface: Typeface, rng: np.random.Gene
         draw.line((x, 0, x, side), 255, rule)
     if rng.random() < 0.12:
         _scribble(draw, side, x_height, rng)
-    return np.asarray(_skew(canvas, size, rng), np.float32) / 255
+    return np.asarray(_skew(canvas, size, rng), np.float32) / np.float32(255)
 
 
 def _scribble(draw: ImageDraw.ImageDraw, side: int, x_height: float, rng: np.random.Generator) -> None:

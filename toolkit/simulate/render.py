@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from toolkit.compute.arrays import F32x2, U8x2
+from toolkit.compute.arrays import Array, F32x2, U8x2
 from toolkit.simulate.degrade import through_jpeg, to_bytes
 from toolkit.simulate.layout import halftone, picture, set_type, texture
 from toolkit.simulate.typefaces import Typeface
@@ -37,7 +37,7 @@ def _x_height(rng: np.random.Generator) -> float:
     return float(np.clip(rng.lognormal(np.log(21), 0.27), 9, 60))
 
 
-def _halve(image: F32x2) -> F32x2:
+def _halve(image: Array) -> Array:
     return (image[::2, ::2] + image[1::2, ::2] + image[::2, 1::2] + image[1::2, 1::2]) / 4
 
 

@@ -1,5 +1,7 @@
 """The typefaces of rendered pages, all from Debian's packages, and words to set in them."""
 
+# ruff: noqa: RUF001 (letters of other scripts are meant)
+
 import fnmatch
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +11,7 @@ from PIL import ImageFont
 
 from toolkit.errors import TkError
 
-# Debian package, file pattern, script ("typed" is Latin from a typewriter), and how often the family is drawn.
+# Debian package, file pattern, script ("typed" is Latin from a typewriter), and how often it is drawn.
 FAMILIES = (
     ("fonts-texgyre", "texgyretermes-*", "latin", 7),
     ("fonts-texgyre", "texgyreschola-*", "latin", 6),
@@ -63,15 +65,16 @@ FAMILIES = (
 _SYLLABLES = {
     "latin": (
         "b c c d d f g h h j k l l l m m n n p p qu r r r s s s t t t v w y z th th ch sch st pr tr - - - -",
-        "a a a e e e e e i i i o o o u u é ä y en en er er es an in on ar re nd nt ou it is et al ing ll ff ex",
+        "a a a e e e e e i i i o o o u u é ä y en en er er es an in on ar re nd nt ou it is et al ing "
+        "ll ff ex",
     ),
     "cyrillic": (
         "б в в г д ж з к к л л м н н п р с с т т ф х ц ч ш щ -",
         "а а е е и и о о о у ы ь я ю ой ен",
-    ),  # noqa: RUF001
-    "greek": ("β γ δ ζ θ κ λ μ ν ξ π ρ σ τ τ φ χ ψ -", "α ά ε έ η ι ί ο ό υ ω ος ον αι"),  # noqa: RUF001
-    "arabic": (" ".join("بتثجحخدذرزسشصضطعغفقكلمنه"), "ا و ي ل ن ر م - -"),  # noqa: RUF001
-    "hebrew": (" ".join("אבגדהזחטכלמנסעפצקרשת"), "ו י ה ת ר ל - -"),  # noqa: RUF001
+    ),
+    "greek": ("β γ δ ζ θ κ λ μ ν ξ π ρ σ τ τ φ χ ψ -", "α ά ε έ η ι ί ο ό υ ω ος ον αι"),
+    "arabic": (" ".join("بتثجحخدذرزسشصضطعغفقكلمنه"), "ا و ي ل ن ر م - -"),
+    "hebrew": (" ".join("אבגדהזחטכלמנסעפצקרשת"), "ו י ה ת ר ל - -"),
     "devanagari": (" ".join("कखगचजटडतथदधनपबभमयरलवशसह"), "ा ि ी ु े ो ं ्र - -"),
     "cjk": (" ".join("のにはをたがでてとしれカタナ日本国年大学時間東京発電気書語議機議線場業新開関"), "-"),
 }

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from math import isqrt
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from toolkit import hdf
 from toolkit.atomic import clear_leftovers
 from toolkit.errors import TkError
 from toolkit.network.format import model_from, model_parts
-from toolkit.patches.primitives import WIDTH
+from toolkit.patches.primitives import PROJECTION_ROWS, WIDTH
 from toolkit.patches.search import Index
 from toolkit.store.contents import Pairs, Settings, Source, Store
 
@@ -66,8 +65,7 @@ def store_from(contents: hdf.Contents, path: Path) -> Store:
         projection = arrays["projection"]
         hdf.require(
             projection.dtype == np.float32
-            and projection.shape == (isqrt(len(projection)) ** 2 + 1, WIDTH)
-            and 1 < len(projection) < 1000
+            and projection.shape in [(rows, WIDTH) for rows in PROJECTION_ROWS]
             and np.isfinite(projection).all(),
             "the projection is misshapen",
         )

@@ -11,7 +11,7 @@ from toolkit.patches.search import nearest_rows
 from toolkit.store.contents import Store
 
 # The share of neighbouring pairs that are joined. Angles vary too much between stores for a fixed one.
-JOINED_SHARE = 0.3
+_JOINED_SHARE = 0.25
 _SAMPLE = 20_000
 
 
@@ -24,7 +24,7 @@ def build_graph(store: Store, *, rebuild: bool = False) -> Store:
     cells = store.pairs.cells.copy()
     cells[wanted] = found
     store = replace(store, pairs=replace(store.pairs, cells=cells, waiting=np.zeros(len(cells), np.uint8)))
-    return replace(store, widest_angle=min(float(np.quantile(neighbour_angles(store), JOINED_SHARE)), 89.9))
+    return replace(store, widest_angle=min(float(np.quantile(neighbour_angles(store), _JOINED_SHARE)), 89.9))
 
 
 def neighbour_angles(store: Store) -> Array:

@@ -16,9 +16,9 @@ from toolkit.store.contents import Pairs, Settings, Source, Store
 # Makes up to so many of a source's pairs, in random order; fewer means that it has no more.
 Harvester = Callable[[int], Pairs]
 
-_PROJECTIONS = {"bilinear": (7, 9.0, 1.0, 14.0, 10.0), "net": (13, 4.0, 0.5, 12.0, 20.0)}
+_PROJECTIONS = {"bilinear": (0, 6.0), "net": (15, 32.0)}  # see `make_projection`
 # Unless told otherwise, a run shares out the paper's number of pairs, within these bounds for a source.
-_PAIRS_A_RUN, _PAIRS_A_SOURCE = 5_400_000, (50_000, 500_000)
+_PAIRS_A_RUN, _PAIRS_A_SOURCE = 5_400_000, (50_000, 700_000)
 _REINDEX_AT = 1.3  # the change in size at which the centres are placed anew
 _GRAPH_NEIGHBOURS = 15  # among which a new pair looks for one that is in the graph
 

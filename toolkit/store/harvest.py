@@ -8,7 +8,7 @@ from toolkit.compute.arrays import Array, I8x2
 from toolkit.compute.threads import parallel_map
 from toolkit.image.windows import mirrored
 from toolkit.network.examples import Lesson
-from toolkit.patches.primitives import BLOCK, Primitives, cut_details, find_primitives
+from toolkit.patches.primitives import cut_details, describe, find_sites
 from toolkit.simulate.degrade import Capture, degrade, random_capture
 from toolkit.store.contents import Pairs, Store
 
@@ -24,19 +24,18 @@ def harvest(store: Store, passes: Sequence[Lesson], quota: int, rng: np.random.G
     A lesson that is listed again is captured again, at another phase and by other devices.
     """
     side = _TILE * store.settings.scale
-    tiles = []
+    tiles: list[tuple[Lesson, Array]] = []
     for lesson in passes:
         shift = 0 if lesson.captured is not None else rng.integers(store.settings.scale, size=2)
         tiles += [(lesson, corner * side + shift) for corner in np.argwhere(_marked(lesson.target, side))]
-    jobs = [
-        (*tiles[n], child)
-        for n, child in zip(rng.permutation(len(tiles)), rng.spawn(len(tiles)), strict=True)
-    ]
+    jobs = list(zip(rng.permutation(len(tiles)).tolist(), rng.spawn(len(tiles)), strict=True))
     parts, unique = [Pairs.none()], np.empty(0, np.int64)
     while jobs and len(unique) < quota:
         gathered = len(unique)
         while jobs and gathered < quota * 1.03:
-            parts += parallel_map(lambda job: _pairs_of_tile(store, *job), jobs[:_TILES_AT_ONCE])
+            parts += parallel_map(
+                lambda job: _pairs_of_tile(store, tiles[job[0]], job[1]), jobs[:_TILES_AT_ONCE]
+            )
             gathered += sum(map(len, parts[-len(jobs[:_TILES_AT_ONCE]) :]))
             del jobs[:_TILES_AT_ONCE]
         parts = [Pairs.joined(parts)]
@@ -63,7 +62,8 @@ def _distinct(keys: I8x2) -> Array:
     return np.unique(hashes, return_index=True)[1]
 
 
-def _pairs_of_tile(store: Store, lesson: Lesson, corner: Array, rng: np.random.Generator) -> Pairs:
+def _pairs_of_tile(store: Store, tile: tuple[Lesson, Array], rng: np.random.Generator) -> Pairs:
+    lesson, corner = tile
     scale, blur = store.settings.scale, store.settings.blur
     size = np.minimum(_TILE, (lesson.target.shape - corner) // scale)
     if size.min() < 1:
@@ -75,9 +75,9 @@ def _pairs_of_tile(store: Store, lesson: Lesson, corner: Array, rng: np.random.G
         capture = random_capture(rng, bilevel=False) if blur is None else Capture(blur / scale)
         coarse = degrade(lesson.target, scale, capture, rng, window)
     base = store.base.open(coarse)(0, len(coarse) * scale)
-    found = find_primitives(base, scale, store.projection, BLOCK * BLOCK)
-    inside = ((found.sites >= _MARGIN * scale) & (found.sites < (size + _MARGIN) * scale)).all(1)
+    sites = find_sites(base, scale)
+    inside = ((sites >= _MARGIN * scale) & (sites < (size + _MARGIN) * scale)).all(1)
     if lesson.valid is not None:
-        inside &= mirrored(lesson.valid, *window)[*found.sites.T]
-    kept = Primitives(found.sites[inside], found.keys[inside], found.contrasts[inside])
+        inside &= mirrored(lesson.valid, *window)[*sites.T]
+    kept = describe(base, sites[inside], store.projection)
     return Pairs.new(kept.keys, *cut_details(mirrored(lesson.target, *window) - base, kept))

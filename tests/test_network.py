@@ -1,0 +1,154 @@
+"""The engine against a plain float64 network, and its gradients against differences."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from specimens import coarse, plainly, rmse, text_page
+
+from toolkit.compute.threads import set_threads
+from toolkit.image.resample import resample
+from toolkit.network import optimiser, resize, survey
+from toolkit.network.backprop import Tape
+from toolkit.network.examples import Examples, Lesson
+from toolkit.network.layers import LINEAR, SIGMOID, Grid, Layer, padded
+from toolkit.network.loss import Loss
+from toolkit.network.model import Architecture, Model
+from toolkit.network.resize import Network
+from toolkit.network.train import Progress, Schedule, train
+
+SHAPES = [
+    Architecture(3, 40, 2),
+    Architecture.standard(0.5, 32, 1),
+    Architecture.paper(2, 20),
+]
+
+
+def shaken(architecture):
+    """Every weight away from zero, so that every path carries a signal."""
+    rng, model = np.random.default_rng(1), Model.untrained(architecture)
+    noise = {name: rng.normal(0, 0.03, values.shape) for name, values in model.parameters.items()}
+    return Model(architecture, {name: (model.parameters[name] + noise[name]).astype("f4") for name in noise})
+
+
+def plain_inputs(levels, shape):
+    windows = sliding_window_view(levels.astype(float), (shape.window,) * 2)[:: shape.stride, :: shape.stride]
+    flat, centre = windows.reshape(*windows.shape[:2], -1), shape.window // 2 * (shape.window + 1)
+    inputs = flat - flat[..., [centre]]
+    inputs[..., centre] = flat[..., centre] - 128
+    return inputs / 64
+
+
+def plain_stack(x, weights, name, count, sigmoid, tuning=None):
+    for n in range(count):
+        w, rim = weights[f"{name}{n}"], len(weights[f"{name}{n}"]) // 2
+        windows = sliding_window_view(np.pad(x, ((rim, rim), (rim, rim), (0, 0))), w.shape[:2], (0, 1))
+        x = np.tensordot(windows, w, ((3, 4, 2), (0, 1, 2))) + weights[f"{name}{n}_bias"]
+        if n < count - 1:
+            bias, log_gain = (0, 0) if tuning is None else tuning[n]
+            x = x + bias
+            x = (2 / (1 + np.exp(-x)) - 1 if sigmoid else np.maximum(x, 0.1 * x)) * np.exp(log_gain)
+    return x
+
+
+def plain_loss(shape, weights, example):
+    x, tuning = plain_inputs(example.levels, shape), None
+    if shape.survey:
+        attention = survey.attention(example.levels, shape.margin, shape.stride)
+        energy = np.tensordot(attention, plain_stack(x, weights, "survey", 4, False) ** 2) / attention.sum()
+        code = np.tanh(np.log(energy + 1e-3) @ weights["code"] / 4 + weights["code_bias"])
+        tuning = (code @ weights["tuning"]).reshape(-1, 2, shape.width)
+    output = plain_stack(x, weights, "trunk", shape.depth + 2, shape.sigmoid, tuning)
+    return np.sqrt(np.mean((example.base + 64 * output - example.target)[2:-2, 2:-2] ** 2) + 1)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_gradients_match_differences(shape):
+    model, rng = shaken(shape), np.random.default_rng(0)
+    example = Examples([Lesson.of_scan(text_page(0), shape.scale)], shape, 1.0).draw(rng)
+    example = type(example)(example.levels, example.base, example.target.clip(1, 254), None)
+    loss, gradient = Loss(model)(model, [example], learn=True)
+    exact = {name: values.astype(float) for name, values in model.parameters.items()}
+    assert loss == pytest.approx(plain_loss(shape, exact, example), rel=0.005)
+    assert gradient.keys() == exact.keys()
+    for name, slope in gradient.items():
+        direction = slope / np.linalg.norm(slope) + rng.normal(0, slope.size**-0.5, slope.shape)
+        up, down = (
+            plain_loss(shape, exact | {name: exact[name] + h * direction}, example) for h in (1e-5, -1e-5)
+        )
+        assert np.vdot(slope, direction) == pytest.approx(
+            (up - down) / 2e-5, abs=0.04 * float(np.linalg.norm(slope))
+        ), name
+
+
+@pytest.mark.parametrize("shape", [Architecture(3, 40, 3, survey=False), Architecture.paper(0.5, 20)])
+def test_a_page_comes_out_as_the_plain_network_makes_it(shape, monkeypatch):
+    monkeypatch.setattr(resize, "_TILE", 17)
+    model, page = shaken(shape), np.random.default_rng(0).integers(40, 200, (38, 54), np.uint8)
+    rim = shape.depth
+    inputs = plain_inputs(np.pad(page, rim + shape.margin, "symmetric"), shape)
+    cells = plain_stack(inputs, model.parameters, "trunk", shape.depth + 2, shape.sigmoid)
+    cells = cells[rim : len(cells) - rim, rim : cells.shape[1] - rim]
+    size = len(cells) * shape.cell, cells.shape[1] * shape.cell
+    added = cells.reshape(*cells.shape[:2], shape.cell, shape.cell).swapaxes(1, 2).reshape(size)
+    expected = (resample(page.astype("f4"), size, "bilinear") + 64 * added).clip(0, 255)
+    assert added.std() > 0.05
+    np.testing.assert_allclose(Network(model).open(page)(0, size[0]), expected, atol=0.7)
+
+
+def test_tiles_threads_and_skipped_paper_change_nothing(monkeypatch):
+    network, page = Network(shaken(SHAPES[0])), np.pad(coarse(text_page(0)), 40, constant_values=235)
+    whole = network.open(page)(0, 600)
+    assert (whole[:90] == pytest.approx(235, abs=1e-3)) and whole.std() > 20
+    monkeypatch.setattr(resize, "_TILE", 23)
+    set_threads(1)
+    rows = network.open(page)
+    pieces = np.concatenate([rows(0, 101), rows(101, 400), rows(400, 600)])
+    set_threads(None)
+    np.testing.assert_array_equal(pieces, whole)
+
+
+def test_a_surface_is_fitted_from_x_and_y():
+    """Section 4.1 of the paper, whose goal is a mean squared error of 0.05."""
+    rng, grid = np.random.default_rng(0), Grid(24, 24)
+    y, x = np.meshgrid(*[np.linspace(-1, 1, 24)] * 2, indexing="ij")
+    surface = (np.sin(3 * x) * np.cos(3 * y))[..., None]
+    sheet = grid.sheet(2)
+    grid.write(sheet, np.dstack([x, y]))
+    values = [
+        rng.normal(0, sd, s).astype("f4")
+        for sd, s in ((3, (1, 1, 2, 24)), (0.1, (1, 1, 24, 1)), (1, 24), (0, 1))
+    ]
+    states, tape, errors = [{} for _ in values], None, []
+    for step in range(1, 400):
+        layers = [Layer(values[0], SIGMOID), Layer(values[1], LINEAR)]
+        tape = tape or Tape(grid, layers)
+        tunings = [np.stack([padded(bias), np.ones(32, "f4")]) for bias in values[2:]]
+        error = (tape.forward(layers, sheet, tunings) - surface).astype("f4")
+        hidden, last = tape.backward(error)
+        slopes = [*tape.take_weight_gradients(), hidden[0, :24], last[0, :1]]
+        values = [optimiser.step(*each, step, 0.03) for each in zip(values, slopes, states, strict=True)]
+        errors.append(np.mean(error**2))
+    assert errors[0] > 0.2 and errors[-1] < 0.02
+
+
+def test_the_papers_network_learns_to_beat_bicubic():
+    progress = Progress(Model.untrained(Architecture.paper(2, 32)))
+    list(train(progress, [Lesson(text_page(0))], Schedule(150, rate=0.02, batch=4, blur=1.0)))
+    truth = text_page(1)
+    small = coarse(truth, 2)
+    assert rmse(truth, Network(progress.model).open(small)(0, 360)) < 0.75 * rmse(truth, plainly(small, 2, 3))
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64" if hasattr(os, "uname") else True, reason="needs x86")
+def test_the_float32_kernels_of_older_processors_pass_too():
+    chosen = "gradients_match and shape0 or plain_network or nearest_rows or direct_solve"
+    files = [__file__, __file__.replace("test_network", "test_patches")]
+    older = os.environ | {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", *files, "-k", chosen], env=older, capture_output=True
+    )
+    assert done.returncode == 0, done.stdout.decode()
