@@ -21,7 +21,6 @@ from toolkit.store.contents import Store
 _HALO = (trust.REACH + 2) * BLOCK
 _STRIP = 12 * BLOCK
 _SITES_A_BAND = 800_000  # at most, at about 350 bytes each
-_EVEN_WEIGHTS = 100.0  # a ridge so stiff that a candidate is its group's centroid
 
 
 @dataclass(frozen=True)
@@ -33,13 +32,12 @@ class Tuning:
     coupling: float  # the weight of neighbours' disagreement, against a candidate's own cost
     reserve: float  # see `blend`
     gain: float  # above 1, it restores what averaging over overlaps takes away
-    unanimity: float  # the agreement among the matches at which a correction is halved
     wary: bool  # correct only familiar print; a bilinear base is so poor that any store helps it
 
 
 TUNINGS = {
-    "bilinear": Tuning(0.2, 64, 0.1, 0.05, 1.08, 0, wary=False),
-    "net": Tuning(0.4, 40, 0.1, 0.1, 1.08, 0.03, wary=True),
+    "bilinear": Tuning(0.2, 48, 0.1, 0.05, 1.08, wary=False),
+    "net": Tuning(0.4, 40, 0.1, 0.1, 1.0, wary=True),
 }
 
 
@@ -61,9 +59,10 @@ def add_detail(base: F32x2, wanted: range, store: Store, tuning: Tuning, consist
     if not len(sites) or not len(store.pairs):
         return int(own.sum()), 0
     probes = describe(base, trust.probes(sites), store.projection)
-    strangeness = _candidates(probes, store, 90, _EVEN_WEIGHTS).misfits[:, 0]
-    familiarity = trust.familiarity(sites, probes.sites, strangeness)
-    weights = familiarity if tuning.wary else np.ones_like(familiarity)
+    familiarity, trusted = trust.judge(
+        sites, probes.sites, _candidates(probes, store, 90, trust.EVEN_WEIGHTS)
+    )
+    weights = tuning.gain * (trusted if tuning.wary else np.ones_like(trusted))
     primitives, weights = describe(base, sites[weights > 0], store.projection), weights[weights > 0]
     step = -(-len(wanted) // max(1, -(-len(weights) // _SITES_A_BAND)) // BLOCK) * BLOCK
     for top in range(wanted.start, wanted.stop, step):
@@ -84,7 +83,6 @@ def _correct(
 ) -> None:
     """The paper's method: candidates, the MAP choice among them, and blending."""
     found = _candidates(primitives, store, store.widest_angle if consistent else 90, tuning.ridge)
-    gains = weights * found.agreements / (found.agreements + (tuning.unanimity + 1e-6)) * tuning.gain
 
     def finish(start: int, stop: int) -> None:
         strip = rows[start:stop]
@@ -98,7 +96,7 @@ def _correct(
             costs, *link_sites(sites, details, costs, primitives.contrasts[near], tuning.coupling)
         )
         chosen = details[np.arange(1, len(sites) + 1), beliefs.argmin(1)] * (
-            gains[near, None] / STEPS_PER_LEVEL
+            weights[near, None] / STEPS_PER_LEVEL
         )
         blend(base[strip.start : strip.stop], strip.start, sites, chosen, tuning.reserve)
 

@@ -1,5 +1,6 @@
 """`tk sr` and `tk nn-resize`."""
 
+import gc
 import logging
 import time
 from dataclasses import replace
@@ -109,6 +110,7 @@ def sr(
     """
     if scale is not None and not 1 < scale <= 8:
         raise UsageError("--scale must be above 1 and at most 8; tk nn-resize also reduces")
+    gc.disable()  # until the imports are done
     from toolkit.batch.jobs import Options
     from toolkit.methods import Recipe
 
@@ -149,6 +151,7 @@ def nn_resize(
     """
     if scale is not None and not 0.25 <= scale <= 8:
         raise UsageError("--scale must be from 0.25 to 8")
+    gc.disable()  # until the imports are done
     from toolkit.batch.jobs import Options
     from toolkit.methods import Recipe
 
@@ -188,6 +191,9 @@ def _enlarge(
     from toolkit.batch.planning import plan
     from toolkit.pages.formats import WRITTEN
 
+    # What is imported lives to the end. Collecting among it, now and at exit, costs a small page a fifth.
+    gc.freeze()
+    gc.enable()
     if not (source and output):
         raise UsageError("IN and OUT must not be empty")
     if json and output == pipes.STANDARD:

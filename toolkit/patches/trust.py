@@ -1,22 +1,28 @@
 """Where a store may be believed.
 
 Every query has nearest pairs, but those from other print teach that print's faults: a store of crisp
-type would harden soft type. What tells the two cases apart is where a query lies. In familiar print it
-is amid its neighbours; in strange print they all lie to one side of it. Its *strangeness* is the
-squared distance to their centroid over the mean squared distance to them, which depends neither on
-the size of the store nor on that of the text. One query says little, so a neighbourhood is pooled.
+type would harden soft type. Three signs are read from a sample of the sites, and pooled over a
+neighbourhood, since one query says little:
+
+- *Strangeness.* In familiar print a query lies amid its neighbours; in strange print they all lie to
+  one side. This is the squared distance to their centroid over the mean squared distance to them.
+- *Distance*, that mean over the query's own square. In a sparse store, all queries are amid strangers.
+- *Agreement* among the neighbours' details. It is low where they come from unlike sources.
 """
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from toolkit.compute.arrays import Array, F32x1, I32x2
+from toolkit.patches.candidates import Candidates
 from toolkit.patches.primitives import BLOCK
 
-REACH = 5  # blocks, each way, over which strangeness is pooled
-_RAMP = (0.5, 0.58)  # pooled strangeness at which trust is whole, and at which it is gone
+REACH = 5  # blocks, each way, over which the signs are pooled
+EVEN_WEIGHTS = 100.0  # a ridge so stiff that a candidate is its group's centroid
 _PROBED = 8  # one site in so many
-_DOUBT = 3  # imaginary strange sites in each pool, so that a few chance matches earn no trust
+_DOUBT = 3  # imaginary strange probes in each pool, so that a few chance matches earn no trust
+# Between these, trust goes from whole to none; for agreement, from none to whole.
+_STRANGENESS, _DISTANCE, _AGREEMENT = (0.5, 0.58), (0.1, 0.17), (0.11, 0.25)
 
 
 def probes(sites: I32x2) -> I32x2:
@@ -24,15 +30,22 @@ def probes(sites: I32x2) -> I32x2:
     return sites[(sites[:, 0] * 3 + sites[:, 1]) % _PROBED == 0]
 
 
-def familiarity(sites: I32x2, probed: I32x2, strangeness: F32x1) -> F32x1:
-    """From 0 to 1 for each site, given the strangeness of the probes."""
-    shape = sites.max(0) // BLOCK + 1
+def judge(sites: I32x2, probed: I32x2, found: Candidates) -> tuple[F32x1, F32x1]:
+    """For each site, from 0 to 1: how familiar its print is, and how far its correction is trusted.
+
+    `found` is for the probes, in one group with EVEN_WEIGHTS.
+    """
+    shape = sites[:, 0].max() // BLOCK + 1, sites[:, 1].max() // BLOCK + 1
     blocks = np.ravel_multi_index(tuple(probed.T // BLOCK), shape)
-    total, count = (
-        _pooled(np.bincount(blocks, each, shape.prod()).reshape(shape)) for each in (strangeness, None)
+    count, strangeness, log_distance, agreement = (
+        _pooled(np.bincount(blocks, sign, shape[0] * shape[1]).reshape(shape))
+        for sign in (None, found.misfits[:, 0], np.log(found.distances), found.agreements)
     )
-    trust = np.interp((total + _DOUBT) / (count + _DOUBT), _RAMP, (1, 0)).astype(np.float32)
-    return trust[*(sites.T // BLOCK)]
+    familiar = np.interp((strangeness + _DOUBT) / (count + _DOUBT), _STRANGENESS, (1, 0))
+    familiar *= np.interp(np.exp(log_distance / count.clip(1)), _DISTANCE, (1, 0))
+    trusted = familiar * np.interp(agreement / count.clip(1), _AGREEMENT, (0, 1))
+    places = sites[:, 0] // BLOCK * shape[1] + sites[:, 1] // BLOCK
+    return familiar.astype(np.float32).take(places), trusted.astype(np.float32).take(places)
 
 
 def _pooled(blocks: Array) -> Array:

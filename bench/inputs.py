@@ -1,0 +1,42 @@
+"""The pages that are timed."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from PIL import Image
+
+from toolkit.pages import find_images, read_pages
+from toolkit.simulate.degrade import to_bytes
+from toolkit.simulate.layout import halftone, picture
+
+
+def make_inputs(shared: Path, folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    page, rng = Image.open(shared / "bench/a4-100dpi.tif"), np.random.default_rng(0)
+    grey = np.asarray(page)
+
+    def save(name: str, pixels: np.ndarray, dpi: int = 100) -> None:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(folder / name, dpi=(dpi, dpi), resolution=dpi)
+
+    save("one/a4.tif", grey)
+    save("crop.tif", grey[400:600, 300:500])
+    for n, scan in enumerate(find_images([shared / "scans/test"])[:10]):
+        save(f"ten/{n}.tif", np.roll(grey, (37 * n, 11 * n), (0, 1)))
+        # Real paper has grain everywhere, so nothing of these can be skipped.
+        save(f"grainy/{n}.tif", np.asarray(Image.fromarray(next(read_pages(scan)).grey()).resize(page.size)))
+    for n in range(2000):
+        save(f"tiny/{n}.png", grey[300 + n // 40 * 9 :, 100 + n % 40 * 9 :][:32, :32])
+    save("ten-times.tif", np.tile(grey, (5, 2)))
+    save("300dpi.tif", np.asarray(page.resize((page.width * 3, page.height * 3))), 300)
+    save("colour.tif", to_bytes(255 - (255.0 - grey)[..., None] * (0.3, 0.9, 0.6)))
+    tifffile.imwrite(folder / "16-bit.tif", grey * np.uint16(257))
+    save("bilevel.tif", grey > 160)
+    save("scan.pdf", grey)
+    save("noise.tif", rng.integers(256, size=grey.shape, dtype=np.uint8))
+    save(
+        "halftone.tif",
+        to_bytes(255 - 255 * halftone(picture(1200, rng), 3.3, 0.78))[: page.height, : page.width],
+    )
