@@ -119,7 +119,7 @@ def test_swapped_and_equally_fine_captures_are_refused():
 
 def test_the_extra_is_named_when_opencv_is_missing(monkeypatch):
     monkeypatch.setitem(sys.modules, "cv2", None)
-    with pytest.raises(TkError, match=r"textsr\[pairs\]"):
+    with pytest.raises(TkError, match=r"extra \[pairs\]"):
         align_pair(form(1), form(1), 2)
 
 

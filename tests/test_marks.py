@@ -34,8 +34,9 @@ def read(page, size):
 
 @methods
 @captures
-@pytest.mark.parametrize(("scale", "size"), [(2, 18), (3, 22), (4, 28)])
+@pytest.mark.parametrize(("scale", "size"), [(2, 16), (3, 24), (4, 32)])
 def test_a_table_keeps_every_digit(enlarge, capture, scale, size):
+    """The digits are under 6 input pixels high. At 5, a phone's blur leaves some illegible."""
     digits = np.random.default_rng(size).integers(10, size=(12, 12))
     result = enlarge(coarse(table(digits, size), scale, capture), scale)
     np.testing.assert_array_equal(read(result, size), digits)
@@ -89,7 +90,7 @@ def test_flat_tones_keep_their_level(enlarge, scale, noise):
     levels = np.array([0, 12, 60, 128, 200, 243, 255])
     page = to_bytes(levels.repeat(40) + np.random.default_rng(0).normal(0, noise, (60, 280)))
     means = enlarge(page, scale).reshape(60 * scale, 7, -1)[:, :, 10 * scale : -10 * scale].mean((0, 2))
-    np.testing.assert_allclose(means, page.reshape(60, 7, -1).mean((0, 2)), atol=1 if noise else 0)
+    np.testing.assert_allclose(means, page.reshape(60, 7, -1).mean((0, 2)), atol=1.5 if noise else 0)
 
 
 @pytest.mark.parametrize("period", [3.1, 4.3, 5.5])

@@ -171,7 +171,7 @@ def test_heic_is_read_with_its_extra_and_refused_without(tmp_path, monkeypatch):
     path = save(tmp_path / "a.heic", RGB, quality=95, exif=exif.tobytes())
     assert np.abs(only_page(path).pixels.astype(int) - np.rot90(RGB, -1)).mean() < 8
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    with pytest.raises(TkError, match=r"textsr\[heic\]"):
+    with pytest.raises(TkError, match=r"extra \[heic\]"):
         only_page(path)
 
 

@@ -118,5 +118,5 @@ def test_what_would_stop_the_report_is_found_before_the_work(tmp_path, monkeypat
     with pytest.raises(TkError, match="its folder does not exist"):
         compare(scan, "--html", tmp_path / "absent/report.html")
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(TkError, match=r"textsr\[plot\]"):
+    with pytest.raises(TkError, match=r"extra \[plot\]"):
         compare(scan, "--html", tmp_path / "report.html")

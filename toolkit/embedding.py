@@ -20,7 +20,7 @@ from toolkit.store.contents import Store
 # Rows beyond a band on which it depends: a block for beliefs, those for trust, and one for patches.
 _HALO = (trust.REACH + 2) * BLOCK
 _STRIP = 12 * BLOCK
-_SITES_A_BAND = 800_000  # at most, at about 350 bytes each
+_SITES_A_BAND = 450_000  # at most, at about 350 bytes each
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,12 @@ def enlarged_bands(plane: Array, store: Store, tuning: Tuning, consistent: bool 
     """A uint8 or uint16 page at the store's scale. Without `consistent`, this is Chang's method."""
     scale = store.settings.scale
     height, rows = len(plane) * scale, store.base.open(plane)
-    for top, bottom in band_limits(height, plane.shape[1] * scale):
-        first = max(0, top - _HALO)
-        levels = rows(first, min(height, bottom + _HALO))
+    kept = np.empty((0, plane.shape[1] * scale), np.float32)  # base rows that two bands share, uncorrected
+    for top, bottom in band_limits(height, kept.shape[1]):
+        first, last = max(0, top - _HALO), min(height, bottom + _HALO)
+        levels = rows(first + len(kept), last) if first + len(kept) < last else kept[:0]
+        levels = np.concatenate([kept, levels]) if len(kept) else levels
+        kept = levels[max(0, bottom - _HALO) - first :].copy()
         counts = add_detail(levels, range(top - first, bottom - first), store, tuning, consistent)
         yield Band(top, levels[top - first : bottom - first], *counts)
 

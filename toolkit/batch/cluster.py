@@ -25,7 +25,7 @@ def run_on_cluster(
     try:
         from distributed import Client, as_completed
     except ImportError:
-        raise TkError("--cluster needs an extra: pip install 'textsr[cluster]'") from None
+        raise TkError("--cluster needs Dask: install tk with its extra [cluster]") from None
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # each failure is reported below
 
     if options.recipe.file:

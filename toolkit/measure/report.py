@@ -22,7 +22,7 @@ def check_report(path: Path, inputs: Iterable[Path]) -> None:
     if not path.resolve().parent.is_dir():
         raise TkError(f"{path}: cannot write: its folder does not exist")
     if not (find_spec("matplotlib") and find_spec("jinja2")):
-        raise TkError("--html needs Matplotlib and Jinja: pip install 'textsr[plot]'")
+        raise TkError("--html needs Matplotlib and Jinja: install tk with its extra [plot]")
 
 
 def write_report(comparison: Comparison, path: Path) -> None:

@@ -48,7 +48,7 @@ def _open(path: Path, format: str) -> Image.Image:
         try:
             import pillow_heif
         except ImportError:
-            raise Unreadable("reading HEIC needs an extra: pip install 'textsr[heic]'") from None
+            raise Unreadable("reading HEIC needs pillow-heif: install tk with its extra [heic]") from None
         pillow_heif.register_heif_opener()
     try:
         return Image.open(path, formats=[format.upper()])

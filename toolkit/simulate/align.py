@@ -16,7 +16,7 @@ _LONGEST_SIDE = 32766  # that OpenCV can warp
 def align_pair(low: U8x2, high: U8x2, scale: int) -> Lesson:
     """The overlap of `low`, untouched, with `high` on a grid `scale` times finer and in `low`'s tones."""
     if not find_spec("cv2"):
-        raise TkError("aligning a pair needs OpenCV: pip install 'textsr[pairs]'")
+        raise TkError("aligning a pair needs OpenCV: install tk with its extra [pairs]")
     from toolkit.simulate.landmarks import match_landmarks
     from toolkit.simulate.tones import compare_tones, retoned
     from toolkit.simulate.warp import Warp, follow_bending

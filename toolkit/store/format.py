@@ -83,6 +83,7 @@ def store_from(contents: hdf.Contents, path: Path) -> Store:
         )
         indexed, angle = int(contents.settings["indexed_pairs"]), float(contents.settings["widest_angle"])
         hdf.require(0 <= angle <= 90, "the graph's threshold is no angle")
+        hdf.require(len(pairs) or (indexed, angle) == (0, 90), "it has an index or a graph, but no pairs")
         return Store(settings, model, projection, sources, pairs, index, indexed, angle)
 
 

@@ -58,7 +58,7 @@ def add_sources(
         if not wanting:
             break
         for done, n in enumerate(wanting):
-            share = even_shares(supplies, max_pairs)[len(held) + n] if max_pairs else usual
+            share = shares[len(held) + n]
             asked = int(share * 1.1 if max_pairs else share)  # a little over, to spare most second rounds
             harvests[n] = harvesters[n][1](asked)
             if len(harvests[n]) < asked:

@@ -1,0 +1,32 @@
+"""Draws the README's sample page and its picture. It needs Debian's fonts-texgyre."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from toolkit import super_resolve
+from toolkit.simulate.degrade import Capture, degrade
+
+HERE = Path(__file__).parent
+FONTS = Path("/usr/share/texmf/fonts/opentype/public/tex-gyre")
+LINES = (
+    ("texgyreschola-bold", 44, "The Harbour Accounts"),
+    ("texgyreschola-regular", 36, "Every vessel that lay at the quay"),
+    ("texgyreschola-regular", 36, "paid by the ton, and the clerk kept"),
+    ("texgyreschola-italic", 36, "a fair copy of each week's dues."),
+    ("texgyreheros-regular", 31, "Rope and canvas, 68 lb      1,386.50"),
+    ("texgyreheros-regular", 31, "Lamp oil, 9 casks                 207.94"),
+)
+
+page = Image.new("L", (630, 360), 244)
+for number, (font, size, text) in enumerate(LINES):
+    ImageDraw.Draw(page).text(
+        (24, 14 + 55 * number), text, 28, ImageFont.truetype(FONTS / f"{font}.otf", size)
+    )
+sample = degrade(np.asarray(page), 3, Capture(0.3, sensor="area", noise=2), np.random.default_rng(0))
+Image.fromarray(sample).save(HERE / "sample.png", dpi=(100, 100))
+
+plain = Image.fromarray(sample).resize(page.size, Image.Resampling.LANCZOS)
+gap = np.full((page.height, 12), 255, np.uint8)
+Image.fromarray(np.hstack([plain, gap, super_resolve(sample, 3)])).save(HERE / "before-after.png")
