@@ -1,6 +1,5 @@
 """tk on arrays. The package exports these names."""
 
-import hashlib
 from collections.abc import Iterable
 from functools import partial
 
@@ -66,16 +65,9 @@ def learn(
 
     store = start if isinstance(start, Store) else new_store(start or Settings())
 
-    def make(grey: Array, digest: str, quota: int) -> Pairs:
-        rng = np.random.default_rng(int(digest[:16], 16))
-        return harvest(store, passes_over(grey, None, store.settings), quota, rng)
+    def make(source: Source, quota: int) -> Pairs:
+        return harvest(store, passes_over(greys[source], None, store.settings), quota, source.generator())
 
-    greys = {
-        hashlib.sha256(grey.tobytes()).hexdigest(): grey
-        for grey in (luminance(page, np.uint8) for page in pages)
-    }
-    known = {source.digest for source in store.sources}
-    fresh = [
-        (Source("array", key), partial(make, grey, key)) for key, grey in greys.items() if key not in known
-    ]
+    greys = {Source.of_array(grey): grey for grey in (luminance(page, np.uint8) for page in pages)}
+    fresh = [(source, partial(make, source)) for source in greys if source not in store.sources]
     return add_sources(store, fresh, max_pairs)

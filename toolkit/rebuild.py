@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import typer
+from scipy.ndimage import gaussian_filter
 
 from toolkit.api import learn
 from toolkit.cli.common import Threads, start_logging
@@ -18,6 +19,7 @@ from toolkit.network.format import load_model
 from toolkit.network.model import Architecture, Model
 from toolkit.network.session import train_to_file
 from toolkit.network.train import Schedule
+from toolkit.simulate.degrade import to_bytes
 from toolkit.simulate.render import render_original, render_scan
 from toolkit.simulate.typefaces import installed_typefaces
 from toolkit.store.contents import SCALES, Settings
@@ -35,16 +37,19 @@ class _Network(NamedTuple):
     steps: int
     rate: float
     start: str | None = None
+    softened: float = 0  # the share of pages that are blurred further
 
 
 NETWORKS = {
     "accurate-x3": _Network(Architecture.standard(3, 64, 10), 15000, 3e-3),
-    "accurate-x2": _Network(Architecture.standard(2, 64, 10), 3000, 1.5e-3, "accurate-x3"),
+    "accurate-x2": _Network(Architecture.standard(2, 64, 10), 4500, 1.5e-3, "accurate-x3"),
     "accurate-x4": _Network(Architecture.standard(4, 64, 10), 3000, 1.5e-3, "accurate-x3"),
-    "quick-x3": _Network(Architecture.standard(3, 32, 12), 11000, 4e-3),
-    "quick-x2": _Network(Architecture.standard(2, 32, 12), 3000, 2e-3, "quick-x3"),
-    "quick-x4": _Network(Architecture.standard(4, 32, 12), 2500, 2e-3, "quick-x3"),
+    "quick-start": _Network(Architecture.standard(3, 32, 12), 11000, 4e-3),
+    "quick-x2": _Network(Architecture.standard(2, 32, 12), 3000, 2e-3, "quick-start"),
+    "quick-x4": _Network(Architecture.standard(4, 32, 12), 2500, 2e-3, "quick-start"),
     "quick-x0.5": _Network(Architecture.standard(0.5, 32, 6), 2500, 4e-3),
+    # The small network is worse at telling soft originals from blurred captures, so it is taught caution.
+    "quick-x3": _Network(Architecture.standard(3, 32, 12), 2400, 1e-3, "quick-start", softened=0.25),
 }
 
 
@@ -56,12 +61,14 @@ def _render(render: Any, first: int, count: int) -> list[Any]:
 
 
 def _train(name: str, folder: Path, seed: int) -> None:
-    architecture, steps, rate, start = NETWORKS[name]
+    architecture, steps, rate, start, softened = NETWORKS[name]
     if architecture.scale < 1:
         pages = _render(render_original, seed * 10**6, _ORIGINALS)
         lessons = [Lesson(target, original=original) for original, target in pages]
     else:
         lessons = [Lesson(page) for page in _render(render_scan, seed * 10**6, _SCANS)]
+        for n in range(len(lessons) - int(softened * len(lessons)), len(lessons)):
+            lessons[n] = Lesson(to_bytes(gaussian_filter(lessons[n].target, 0.6 + n % 7 / 10, output=float)))
     model = Model.untrained(architecture, seed)
     if start:
         model = load_model(folder / f"{start}.h5").at_scale(architecture.scale)
@@ -94,7 +101,7 @@ def rebuild(
             logging.getLogger("toolkit").info("making %s", name)
             step(folder, seed)
     for name in steps:
-        if not name.startswith("accurate"):  # the starter stores embed those
+        if name.startswith(("quick-x", "starter")):  # the starter stores embed the accurate networks
             shutil.copyfile(folder / f"{name}.h5", Path("db", f"{name}.h5"))
 
 

@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from toolkit.errors import UsageError
+
 _log = logging.getLogger("toolkit")
 
 
@@ -21,6 +23,13 @@ def _use_threads(count: int | None) -> int | None:
 def _be_quiet(quiet: bool) -> bool:
     _log.setLevel(logging.ERROR if quiet else logging.INFO)
     return quiet
+
+
+def checked_blur(sigma: float | None) -> float | None:
+    """A callback for --blur."""
+    if sigma is not None and not 0 < sigma <= 8:
+        raise UsageError("--blur must be above 0 and at most 8")
+    return sigma
 
 
 # These two take effect as they are parsed: a command only has to declare them.

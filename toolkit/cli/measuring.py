@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from toolkit.cli.common import Quiet, Threads, printable, progress_bar
+from toolkit.cli.common import Quiet, Threads, checked_blur, printable, progress_bar
 from toolkit.errors import TkError, UsageError
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")]
@@ -64,6 +64,7 @@ def compare(
         float | None,
         typer.Option(
             metavar="SIGMA",
+            callback=checked_blur,
             help="Degrade by this Gaussian alone, in sharp pixels. By default the store's own blur, if it "
             "has one; otherwise a scanner's slight blur and noise.",
         ),
@@ -89,8 +90,6 @@ def compare(
       tk compare sharp/ --db book.h5 --html report.html
       tk compare page.tif --blur 1.4 --ocr --json
     """
-    if blur is not None and not 0 < blur <= 8:
-        raise UsageError("--blur must be above 0 and at most 8")
     if language and not ocr:
         raise UsageError("--language needs --ocr")
     from toolkit.measure import comparison, report, summary

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from toolkit.cli.common import checked_blur
 from toolkit.errors import TkError, UsageError
 
 Scans = Annotated[
@@ -14,6 +15,7 @@ Blur = Annotated[
     float | None,
     typer.Option(
         metavar="SIGMA",
+        callback=checked_blur,
         help="Learn for this one Gaussian blur, in sharp pixels (the paper's is 1.4 at x3), "
         "and not for a range of blur, noise and JPEG.",
     ),

@@ -67,8 +67,6 @@ def train_nn(
         raise UsageError("--from fixes the network's shape, so --paper, --hidden and --layers do not apply")
     if paper and layers is not None:
         raise UsageError("the paper's network has no further layers")
-    if blur is not None and not 0 < blur <= 8:
-        raise UsageError("--blur must be above 0 and at most 8")
     if model.exists() and model.stat().st_size:
         hdf.read(model, "model")  # no other kind of file is ever replaced
         if not force:

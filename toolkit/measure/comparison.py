@@ -1,6 +1,5 @@
 """Every method on the user's own sharp pages: what `tk compare` does between parsing and printing."""
 
-import hashlib
 import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -17,11 +16,10 @@ from toolkit.measure.trial import ORIGINAL, Setup, Trial, run_trial, warm_up
 from toolkit.network.examples import Lesson
 from toolkit.pages import read_pages
 from toolkit.pages.page import Dpi
-from toolkit.pages.reading import open_pages
-from toolkit.store.contents import Pairs, Settings
+from toolkit.store.contents import Pairs, Settings, Source
 from toolkit.store.grow import remove_sources
 from toolkit.store.harvest import harvest
-from toolkit.store.scans import digest_of
+from toolkit.store.scans import digest_of, sheet_dpis
 from toolkit.store.teaching import CannotTeach, passes_over
 
 _log = logging.getLogger("toolkit")
@@ -84,10 +82,9 @@ def compare(
 
 def _judge(path: Path, setup: Setup, illustrated: int, test_pairs: int) -> tuple[Judged, Pairs, Pairs]:
     """The file's trials, the store's pairs that served them, and so many test pairs from its pages."""
-    with open_pages(path) as headers:
-        dpis = [header.sheet_dpi for header in headers]
+    dpis = sheet_dpis(path)
     # `toolkit.learn` sees no file, so it knows a page by its pixels.
-    digests = {digest_of(path), *(hashlib.sha256(page.grey().data).hexdigest() for page in read_pages(path))}
+    digests = {digest_of(path), *(Source.of_array(page.grey()).digest for page in read_pages(path))}
     own = {source.digest for source in setup.store.sources if digests & {*source.digest.split("+")}}
     store = remove_sources(setup.store, own)
     file, tests = Judged(path, bool(own), transcription(path) if setup.language else None), [Pairs.none()]

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolkit.compute.arrays import Array, F32x1, F32x2, I8x2, I32x2
-from toolkit.compute.threads import parallel_ranges
 from toolkit.patches.candidates import NEIGHBOURS
+from toolkit.patches.cells import common_step, in_steps_of
 from toolkit.patches.search import build_index, nearest_rows
 from toolkit.store.contents import Pairs
 
@@ -42,11 +42,11 @@ class Curve:
 def find_matches(stored: Pairs, tests: Pairs) -> list[Matches]:
     """In both directions, in a random tenth of the store and in all of it."""
     tenth = np.sort(np.random.default_rng(0).choice(len(stored), len(stored) // 10, replace=False))
-    step = float(np.quantile(stored.steps[tenth], 0.99))
+    step = common_step(stored.steps)
     found = []
     for share, pairs in (0.1, stored.take(tenth)), (1, stored):
         by_key = _neighbours(pairs.keys, tests.keys)
-        by_detail = _neighbours(_in_steps(pairs, step), _in_steps(tests, step))
+        by_detail = _neighbours(*(in_steps_of(step, each.details, each.steps) for each in (pairs, tests)))
         found += [
             Matches(
                 "low-to-high", share, _key_error(pairs, tests, by_key), _detail_error(pairs, tests, by_key)
@@ -74,16 +74,6 @@ def curves_of(batches: Sequence[Sequence[Matches]]) -> list[Curve]:
 def _neighbours(rows: I8x2, queries: I8x2) -> I32x2:
     index, order = build_index(rows)
     return order[nearest_rows(index, rows.take(order, 0), queries, NEIGHBOURS)]
-
-
-def _in_steps(pairs: Pairs, step: float) -> I8x2:
-    """The details with one step for all, so that their distances mean something."""
-
-    def convert(start: int, stop: int) -> I8x2:
-        exact = pairs.details[start:stop] * (pairs.steps[start:stop, None] / step)
-        return np.rint(exact).clip(-127, 127).astype(np.int8)
-
-    return np.concatenate(parallel_ranges(convert, len(pairs), 1 << 16))
 
 
 def _key_error(pairs: Pairs, tests: Pairs, near: I32x2) -> F32x1:

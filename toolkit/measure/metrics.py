@@ -54,8 +54,11 @@ def score(truth: Array, result: Array) -> Scores:
 
 
 def _otsu(shares: Array) -> int:
-    below, moment = shares.cumsum(), (shares * np.arange(256)).cumsum()
-    return int(np.argmax((moment[-1] * below - moment) ** 2 / (below * (1 - below) + 1e-12)))
+    """The lowest level at which a cut gives the greatest variance between dark and light."""
+    dark = shares.cumsum()
+    offset = (shares * (np.arange(256) - shares @ np.arange(256))).cumsum()  # of the dark, from the mean
+    balance = dark * (1 - dark)
+    return int(np.divide(offset**2, balance, out=np.zeros(256), where=balance > 1e-12).argmax())
 
 
 def _ssim(truth: U8x2, result: U8x2) -> float:

@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import subprocess
 from collections import Counter
 from collections.abc import Iterable
@@ -19,7 +18,9 @@ Words = Counter[str]
 
 def words(text: str) -> Words:
     """Without punctuation, and rejoined where a line's end broke them."""
-    return Counter(re.findall(r"[^\W_]+", re.sub(r"-\s*\n\s*", "", text)))
+    lines = (line.strip() for line in text.splitlines() if line.strip())
+    joined = "".join(line[:-1] if line.endswith("-") else line + " " for line in lines)
+    return Counter("".join(letter if letter.isalnum() else " " for letter in joined).split())
 
 
 def transcription(scan: Path) -> Words | None:

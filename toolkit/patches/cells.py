@@ -25,15 +25,25 @@ _CELL_LEAF_ROWS = 256
 _POWER_ROUNDS = 8
 
 
+def common_step(steps: F32x1) -> float:
+    """One at which few details are clipped."""
+    return float(np.quantile(steps[:: 1 + len(steps) // 100_000], 0.98))
+
+
+def in_steps_of(step: float, details: I8x2, steps: F32x1) -> I8x2:
+    """The details with one step for all, so that their distances mean something."""
+    points = np.empty_like(details)
+
+    def convert(start: int, stop: int) -> None:
+        points[start:stop] = np.rint(details[start:stop] * (steps[start:stop, None] / step)).clip(-127, 127)
+
+    parallel_ranges(convert, len(points), 1 << 13)
+    return points
+
+
 def find_cells(details: I8x2, steps: F32x1, wanted: I32x1) -> I8x2:
     """The leading direction of the cell of each wanted row."""
-    points = np.empty_like(details)
-    factor = np.float32(1 / np.quantile(steps[:: 1 + len(steps) // 100_000], 0.98))
-
-    def to_one_step(start: int, stop: int) -> None:
-        points[start:stop] = np.rint(details[start:stop] * (steps[start:stop, None] * factor)).clip(-127, 127)
-
-    parallel_ranges(to_one_step, len(points), 1 << 13)
+    points = in_steps_of(common_step(steps), details, steps)
     index, order = build_index(points, _CELL_LEAF_ROWS)
     points = points.take(order, 0)
     place = np.empty_like(order)

@@ -1,10 +1,9 @@
 """Simulated coarse captures of sharp pages."""
 
-import io
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
+from imagecodecs import jpeg8_decode, jpeg8_encode
 from scipy import ndimage
 
 from toolkit.compute.arrays import Array, F32x2, Out, U8x2
@@ -56,13 +55,11 @@ def random_capture(rng: np.random.Generator, bilevel: bool = True) -> Capture:
 
 
 def to_bytes(levels: Array) -> U8x2:
-    return np.clip(np.rint(levels), 0, 255).astype(np.uint8)
+    return levels.clip(0, 255).round().astype(np.uint8)
 
 
 def through_jpeg(image: U8x2, quality: int) -> U8x2:
-    buffer = io.BytesIO()
-    Image.fromarray(image).save(buffer, "JPEG", quality=quality)
-    return np.asarray(Image.open(buffer))
+    return jpeg8_decode(jpeg8_encode(image, quality))
 
 
 def point_spread(capture: Capture, scale: int) -> F32x2:

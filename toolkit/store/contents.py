@@ -1,12 +1,13 @@
 """A store in memory."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Literal
 
 import numpy as np
 
-from toolkit.compute.arrays import Array, F32x1, F32x2, I8x2, I32x1, U8x1
+from toolkit.compute.arrays import Array, F32x1, F32x2, I8x2, I32x1, U8x1, U8x2
 from toolkit.compute.threads import parallel_map
 from toolkit.errors import UsageError
 from toolkit.image.base import Base, Bilinear
@@ -33,7 +34,7 @@ class Settings:
         if type(self.scale) is not int or self.scale not in SCALES or self.base not in ("net", "bilinear"):
             raise UsageError("a store's scale is 2, 3 or 4, and its base is net or bilinear")
         if self.blur is not None and not 0 < self.blur <= 8:
-            raise UsageError("--blur must be above 0 and at most 8")
+            raise UsageError("a store's blur must be above 0 and at most 8")
         if self.for_dpi is not None and not 10 <= self.for_dpi <= 2400:
             raise UsageError("--for-dpi must be from 10 to 2400")
         if self.text_height is not None and (self.for_dpi or not 1 <= self.text_height <= 1000):
@@ -42,8 +43,18 @@ class Settings:
 
 @dataclass(frozen=True)
 class Source:
+    """A file, a captured pair of files, or an array."""
+
     name: str  # the file's name, without its folder
     digest: str  # SHA-256 of its content
+
+    @classmethod
+    def of_array(cls, grey: U8x2) -> "Source":
+        return cls("array", hashlib.sha256(grey.tobytes()).hexdigest())
+
+    def generator(self) -> np.random.Generator:
+        """Seeded by the content, so that a source always gives the same pairs."""
+        return np.random.default_rng(int(self.digest[:16], 16))
 
 
 @dataclass(frozen=True)

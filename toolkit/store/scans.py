@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from toolkit.errors import TkError, UsageError
 from toolkit.image.text_height import text_height
 from toolkit.network.examples import Lesson
 from toolkit.pages import read_pages
+from toolkit.pages.page import Dpi
 from toolkit.pages.reading import open_pages, reading
 from toolkit.store.contents import Pairs, Settings, Source, Store
 from toolkit.store.grow import add_sources
@@ -26,6 +28,12 @@ _SAME_TEXT_HEIGHT = 1.2  # two pages of one book measure within this ratio
 def digest_of(path: Path) -> str:
     with reading(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def sheet_dpis(path: Path) -> list[Dpi | None]:
+    """Each page's real resolution, without decoding any."""
+    with open_pages(path) as headers:
+        return [header.sheet_dpi for header in headers]
 
 
 def text_height_of(path: Path) -> float:
@@ -68,9 +76,8 @@ def captured_lesson(low: Path, high: Path, scale: int) -> Lesson:
     from toolkit.simulate.align import align_pair
 
     def only_page(path: Path) -> np.ndarray:
-        with open_pages(path) as headers:
-            if len(headers) > 1:
-                raise TkError(f"{path}: --pair takes files of one page")
+        if len(sheet_dpis(path)) > 1:
+            raise TkError(f"{path}: --pair takes files of one page")
         return next(read_pages(path)).grey()
 
     pages = only_page(low), only_page(high)
@@ -97,14 +104,11 @@ def add_files(
         failed.append(paths)
         return Pairs.none()
 
-    def harvester(paths: tuple[Path, ...], digest: str) -> Callable[[int], Pairs]:
-        def make(quota: int) -> Pairs:
-            try:
-                return _pairs_of_file(store, paths, quota, np.random.default_rng(int(digest[:16], 16)))
-            except TkError as error:
-                return fail(paths, error)
-
-        return make
+    def make(paths: tuple[Path, ...], source: Source, quota: int) -> Pairs:
+        try:
+            return _pairs_of_file(store, paths, quota, source.generator())
+        except TkError as error:
+            return fail(paths, error)
 
     known, harvesters = {source.digest for source in store.sources}, []
     for paths in captures:
@@ -115,17 +119,15 @@ def add_files(
             continue
         if digest not in known:
             known.add(digest)
-            harvesters.append(
-                (Source(" + ".join(path.name for path in paths), digest), harvester(paths, digest))
-            )
+            source = Source(" + ".join(path.name for path in paths), digest)
+            harvesters.append((source, partial(make, paths, source)))
     return add_sources(store, harvesters, max_pairs, report), len(failed)
 
 
 def _pairs_of_file(store: Store, paths: tuple[Path, ...], quota: int, rng: np.random.Generator) -> Pairs:
     if len(paths) == 2:
         return harvest(store, [captured_lesson(*paths, store.settings.scale)], quota, rng)
-    with open_pages(paths[0]) as headers:
-        dpis = [header.sheet_dpi for header in headers]
+    dpis = sheet_dpis(paths[0])
     parts = [Pairs.none()]
     for number, (page, dpi) in enumerate(zip(read_pages(paths[0]), dpis, strict=True)):
         try:
