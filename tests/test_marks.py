@@ -99,3 +99,16 @@ def test_a_reduced_halftone_shows_less_moire_than_by_lanczos(period):
     page = to_bytes(plainly(255 - 235 * halftone(tone, 2 * period, np.pi / 4), 0.5, 4))
     truth = 255 - 235 * tone[::4, 2::4]
     assert rmse(truth, nn_resize(page, 0.5)) < 0.8 * rmse(truth, plainly(page, 0.5))
+
+
+@methods
+@pytest.mark.parametrize("scale", [2, 3, 4])
+def test_bilevel_print_stays_black_on_white_and_keeps_its_thinnest_marks(enlarge, scale):
+    page = np.where(text_page(0, size=22, shape=(160, 240)) > 140, 255, 0).astype(np.uint8)
+    page[100:] = 255
+    page[110, 20:220] = page[130, 20:220:10] = 0
+    result = enlarge(page, scale)
+    darkest = result.reshape(160, scale, 240, scale).min((1, 3))
+    assert darkest[ndimage.binary_erosion(page, np.ones((5, 5)))].mean() > 254.5
+    assert (darkest[100:][page[100:] == 0] < 128).all()
+    assert (result < 128).mean() == pytest.approx((page == 0).mean(), rel=0.2)

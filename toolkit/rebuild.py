@@ -20,7 +20,7 @@ from toolkit.network.model import Architecture, Model
 from toolkit.network.session import train_to_file
 from toolkit.network.train import Schedule
 from toolkit.simulate.degrade import to_bytes
-from toolkit.simulate.render import render_original, render_scan
+from toolkit.simulate.render import render_original, render_photo, render_scan
 from toolkit.simulate.typefaces import installed_typefaces
 from toolkit.store.contents import SCALES, Settings
 from toolkit.store.format import save_store
@@ -28,7 +28,7 @@ from toolkit.store.graph import build_graph
 from toolkit.store.grow import new_store
 from toolkit.store.teaching import CannotTeach, passes_over
 
-_SCANS, _ORIGINALS, _HELD_ASIDE = 3000, 400, 60  # rendered squares of 512 pixels
+_SCANS, _PHOTOS, _ORIGINALS, _HELD_ASIDE = 3000, 300, 400, 60  # rendered squares of 512 pixels
 _STARTER_SCANS, _STARTER_PAIRS = 100, 30_000  # the wheel has room for no more pairs
 
 
@@ -41,15 +41,15 @@ class _Network(NamedTuple):
 
 
 NETWORKS = {
-    "accurate-x3": _Network(Architecture.standard(3, 64, 10), 15000, 3e-3),
+    "accurate-x3": _Network(Architecture.standard(3, 64, 10), 16500, 3e-3),
     "accurate-x2": _Network(Architecture.standard(2, 64, 10), 4500, 1.5e-3, "accurate-x3"),
     "accurate-x4": _Network(Architecture.standard(4, 64, 10), 3000, 1.5e-3, "accurate-x3"),
     "quick-start": _Network(Architecture.standard(3, 32, 12), 11000, 4e-3),
-    "quick-x2": _Network(Architecture.standard(2, 32, 12), 3000, 2e-3, "quick-start"),
-    "quick-x4": _Network(Architecture.standard(4, 32, 12), 2500, 2e-3, "quick-start"),
-    "quick-x0.5": _Network(Architecture.standard(0.5, 32, 6), 2500, 4e-3),
+    "quick-x2": _Network(Architecture.standard(2, 32, 12), 3900, 2e-3, "quick-start"),
+    "quick-x4": _Network(Architecture.standard(4, 32, 12), 3400, 2e-3, "quick-start"),
+    "quick-x0.5": _Network(Architecture.standard(0.5, 32, 6), 3200, 4e-3),
     # The small network is worse at telling soft originals from blurred captures, so it is taught caution.
-    "quick-x3": _Network(Architecture.standard(3, 32, 12), 2400, 1e-3, "quick-start", softened=0.25),
+    "quick-x3": _Network(Architecture.standard(3, 32, 12), 3300, 1e-3, "quick-start", softened=0.1),
 }
 
 
@@ -69,6 +69,8 @@ def _train(name: str, folder: Path, seed: int) -> None:
         lessons = [Lesson(page) for page in _render(render_scan, seed * 10**6, _SCANS)]
         for n in range(len(lessons) - int(softened * len(lessons)), len(lessons)):
             lessons[n] = Lesson(to_bytes(gaussian_filter(lessons[n].target, 0.6 + n % 7 / 10, output=float)))
+        # Without enough of these, a network finds halftone screens in photographs.
+        lessons += [Lesson(render_photo(seed * 10**6 + n)) for n in range(_PHOTOS)]
     model = Model.untrained(architecture, seed)
     if start:
         model = load_model(folder / f"{start}.h5").at_scale(architecture.scale)

@@ -11,8 +11,9 @@ from toolkit.image.resample import resample
 from toolkit.image.windows import mirrored
 from toolkit.network.model import Architecture
 from toolkit.network.survey import PATCH
-from toolkit.simulate.degrade import Capture, degrade, random_capture, to_bytes
+from toolkit.simulate.degrade import Capture, degrade, random_capture, thresholded, to_bytes
 
+_BILEVEL = 0.06  # the share of simulated captures
 _BLANK = 6  # a patch whose levels deviate less than this is usually drawn again
 
 
@@ -97,6 +98,8 @@ class Examples:
             source = lesson.target if lesson.original is None else lesson.original
             window = top * stride - margin * cell, left * stride - margin * cell, side * cell, side * cell
             coarse = degrade(source, cell, capture, rng, window)
+            if self._blur is None and rng.random() < _BILEVEL:
+                coarse, target = thresholded(coarse, target, rng.uniform(0.4, 0.68))
         levels = coarse.astype(np.float32)
         rim = margin // stride  # whole cells around the patch, so that its edge is interpolated rightly
         cut, size = margin - rim * stride, (PATCH + 2 * rim) * cell

@@ -20,6 +20,8 @@ from toolkit.network.survey import tune_to_page
 _TILE = 224  # cells a side at most: larger tiles waste less on their rims, smaller ones stay in cache
 # Where no neighbours differ by more than _FLAT levels within _REACH cells, interpolation is right as it is.
 _FLAT, _REACH = 1.5, 3
+# On a bilevel page a network hedges against specks that the threshold hid, which would leave a haze.
+_BILEVEL_CONTRAST = 1.2
 
 _scratch = threading.local()
 
@@ -37,6 +39,8 @@ class Network:
     def open(self, plane: Array) -> Rows:
         cell = self.model.architecture.cell
         tunings, interpolated = tune_to_page(self.model, plane), Bilinear(self.scale).open(plane)
+        white = np.iinfo(plane.dtype).max
+        bilevel = all(((line == 0) | (line == white)).all() for line in plane)
 
         def rows(top: int, bottom: int) -> F32x2:
             first, last = top // cell, -(-bottom // cell)
@@ -46,6 +50,10 @@ class Network:
                 _refine(self.model, tunings, plane, *tile, levels, (tile[0].start - first) * cell)
 
             parallel_map(refine, itertools.product(_cut(first, last), _cut(0, levels.shape[1] // cell)))
+            if bilevel:
+                levels *= _BILEVEL_CONTRAST
+                levels -= 127.5 * (_BILEVEL_CONTRAST - 1)
+                levels.clip(0, 255, out=levels)
             return levels[top - first * cell : bottom - first * cell]
 
         return rows

@@ -26,10 +26,9 @@ class Capture:
     noise: float = 0
     sharpening: float = 0
     jpeg: int = 0  # the quality; 0 for none
-    threshold: float = 0  # where between ink and paper a bilevel device cuts; 0 for grey
 
 
-def random_capture(rng: np.random.Generator, bilevel: bool = True) -> Capture:
+def random_capture(rng: np.random.Generator) -> Capture:
     """A draw from the range that tk expects. A model trained on one blur fails on all others."""
 
     def sometimes(chance: float, low: float, high: float, otherwise: float = 0) -> float:
@@ -50,7 +49,6 @@ def random_capture(rng: np.random.Generator, bilevel: bool = True) -> Capture:
         noise=sometimes(0.05, 4, 11, sometimes(0.7, 0.3, 4.2)),
         sharpening=sometimes(0.08, 0.2, 1),
         jpeg=int(sometimes(0.04, 25, 60, sometimes(compressed, 60, 96))),
-        threshold=sometimes(0.035 * bilevel, 0.45, 0.7),
     )
 
 
@@ -116,14 +114,22 @@ def degrade(
         coarse += capture.noise * rng.standard_normal(coarse.shape, np.float32)
     if capture.sharpening:
         coarse += capture.sharpening * (coarse - ndimage.gaussian_filter(coarse, 1))
-    if capture.threshold:
-        dark, bright = np.percentile(coarse, (1, 90))
-        if bright - dark > 60:
-            return to_bytes(255.0 * (coarse > dark + capture.threshold * (bright - dark)))
     if capture.jpeg:
         y, x = rng.integers(8, size=2)  # so that nothing can learn where the blocks lie
         return through_jpeg(np.pad(to_bytes(coarse), ((y, 0), (x, 0)), "edge"), capture.jpeg)[y:, x:]
     return to_bytes(coarse)
+
+
+def thresholded(coarse: U8x2, sharp: U8x2, share: float) -> tuple[U8x2, U8x2]:
+    """A capture cut to bilevel at `share` of the way from ink to paper, and the page that it stands for.
+
+    That is black on white too, and cut at the same level, but with smooth edges.
+    """
+    ink, paper = np.percentile(coarse, (1, 90))
+    if paper - ink < 60:  # no print to set a threshold by
+        return coarse, sharp
+    cut = ink + share * (paper - ink)
+    return to_bytes(255.0 * (coarse > cut)), to_bytes(127.5 + (sharp - cut) * 640 / (paper - ink))
 
 
 @kernel

@@ -21,6 +21,12 @@ def render_scan(seed: int, size: int = 512, typefaces: Sequence[Typeface] = (Typ
     return _scan(_halve(screened), x_height, rng)
 
 
+def render_photo(seed: int, size: int = 512) -> U8x2:
+    """A square of continuous tone, with detail down to single pixels."""
+    rng = np.random.default_rng(seed)
+    return _scan(255 * picture(size, rng), 21, rng)
+
+
 def render_original(
     seed: int, size: int = 512, typefaces: Sequence[Typeface] = (Typeface(),)
 ) -> tuple[U8x2, U8x2]:

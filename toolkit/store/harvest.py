@@ -72,7 +72,7 @@ def _pairs_of_tile(store: Store, tile: tuple[Lesson, Array], rng: np.random.Gene
     if lesson.captured is not None:
         coarse = mirrored(lesson.captured, *(length // scale for length in window))
     else:
-        capture = random_capture(rng, bilevel=False) if blur is None else Capture(blur / scale)
+        capture = random_capture(rng) if blur is None else Capture(blur / scale)
         coarse = degrade(lesson.target, scale, capture, rng, window)
     base = store.base.open(coarse)(0, len(coarse) * scale)
     sites = find_sites(base, scale)
