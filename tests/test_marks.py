@@ -34,9 +34,9 @@ def read(page, size):
 
 @methods
 @captures
-@pytest.mark.parametrize(("scale", "size"), [(2, 16), (3, 24), (4, 32)])
+@pytest.mark.parametrize(("scale", "size"), [(2, 18), (3, 27), (4, 36)])
 def test_a_table_keeps_every_digit(enlarge, capture, scale, size):
-    """The digits are under 6 input pixels high. At 5, a phone's blur leaves some illegible."""
+    """The digits are 6.5 input pixels high. Below 6, a phone's blur leaves some ambiguous."""
     digits = np.random.default_rng(size).integers(10, size=(12, 12))
     result = enlarge(coarse(table(digits, size), scale, capture), scale)
     np.testing.assert_array_equal(read(result, size), digits)

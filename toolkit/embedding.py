@@ -63,7 +63,7 @@ def add_detail(base: F32x2, wanted: range, store: Store, tuning: Tuning, consist
         return int(own.sum()), 0
     probes = describe(base, trust.probes(sites), store.projection)
     familiarity, trusted = trust.judge(
-        sites, probes.sites, _candidates(probes, store, 90, trust.EVEN_WEIGHTS)
+        sites, probes.sites, _candidates(probes, store, 90, tuning.ridge).signs
     )
     weights = tuning.gain * (trusted if tuning.wary else np.ones_like(trusted))
     primitives, weights = describe(base, sites[weights > 0], store.projection), weights[weights > 0]
@@ -101,6 +101,8 @@ def _correct(
         chosen = details[np.arange(1, len(sites) + 1), beliefs.argmin(1)] * (
             weights[near, None] / STEPS_PER_LEVEL
         )
+        if tuning.wary:
+            chosen = trust.restrained(chosen, primitives.contrasts[near], found.signs[near])
         blend(base[strip.start : strip.stop], strip.start, sites, chosen, tuning.reserve)
 
     parallel_ranges(finish, len(rows), _STRIP)

@@ -39,6 +39,7 @@ from toolkit.patches.search import Index, group_by, scan_leaves
 NEIGHBOURS = 15  # one to a lane
 MOST = 4  # candidates a site; beyond the three largest groups, the rest share one
 STEPS_PER_LEVEL = 64  # of the candidates' int16
+STRANGENESS, DISTANCE, AGREEMENT = range(3)
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
@@ -50,8 +51,7 @@ class Candidates:
     misfits: (
         F32x2  # (sites, MOST): SSD of the query and the key that the candidate reconstructs, over the spread
     )
-    distances: F32x1  # the spread, over the query's own square
-    agreements: F32x1  # the share of the neighbours' detail that is common to them
+    signs: F32x2  # (sites, 3): the strangeness, distance and agreement that `trust` describes
 
 
 def find_candidates(
@@ -62,7 +62,7 @@ def find_candidates(
     count = len(primitives.keys)
     result = Candidates(
         np.zeros((count + 2, MOST, WIDTH), np.int16),
-        *(np.zeros(shape, np.float32) for shape in ((count, MOST), (count, MOST), count, count)),
+        *(np.zeros(shape, np.float32) for shape in ((count, MOST), (count, MOST), (count, 3))),
     )
     leaves = index.leaf_of(primitives.keys)
     order = group_by(leaves, len(index.leaves))[0]
@@ -76,7 +76,7 @@ def find_candidates(
             primitives.keys, primitives.contrasts, sites, nearest, keys, details, steps, cells,
             least_product, ridge, rows, columns, gram, inverse, labels, weights,
             np.zeros(LANES, np.int64), np.zeros(LANES, np.int64),
-            result.details, result.sizes, result.misfits, result.distances, result.agreements,
+            result.details, result.sizes, result.misfits, result.signs,
         )  # fmt: skip
 
     parallel_ranges(embed, count, 1 << 12)
@@ -135,8 +135,7 @@ def _embed(
     queries: I8x2, contrasts: F32x1, sites: I32x1, nearest: I32x2, keys: I8x2, details: I8x2, steps: F32x1,
     cells: I8x2, least_product: float, ridge: float, rows: Out[F32x1], columns: Out[F32x1], gram: Out[F32x1],
     inverse: Out[F32x1], labels: Out[F32x1], weights: Out[F32x1], links: Out[I64x1], groups: Out[I64x1],
-    candidates: Out[I16x3], sizes: Out[F32x2], misfits: Out[F32x2], distances: Out[F32x1],
-    agreements: Out[F32x1],
+    candidates: Out[I16x3], sizes: Out[F32x2], misfits: Out[F32x2], signs: Out[F32x2],
 ) -> None:  # fmt: skip
     for n in range(len(sites)):
         site, count = sites[n], 1
@@ -154,9 +153,10 @@ def _embed(
             store(rows, j * WIDTH, load(keys, nearest[n, j] * WIDTH) - low)
             store(rows, j * WIDTH + LANES, load(keys, nearest[n, j] * WIDTH + LANES) - high)
         _products(rows, columns, gram)
-        spread = np.float32(1)
+        spread, products = np.float32(1), splat(0)
         for j in range(NEIGHBOURS):
             spread += gram[j * LANES + j] / np.float32(NEIGHBOURS)
+            products += load(gram, j * LANES)
 
         # Invert A = G / spread + ridge I in place. It is positive definite, so it needs no pivoting.
         lane = load(_LANE_NUMBERS, 0)
@@ -199,5 +199,6 @@ def _embed(
             store(candidates, at, minimum(maximum(detail_low * factor, -32767), 32767))
             store(candidates, at + LANES, minimum(maximum(detail_high * factor, -32767), 32767))
         common = sum_lanes(common_low * common_low + common_high * common_high) / NEIGHBOURS
-        distances[site] = spread / (sum_lanes(low * low + high * high) + 1)
-        agreements[site] = common / (sum_lanes(power) + 1e-12)
+        signs[site, STRANGENESS] = sum_lanes(products) / (NEIGHBOURS * NEIGHBOURS * spread)
+        signs[site, DISTANCE] = spread / (sum_lanes(low * low + high * high) + 1)
+        signs[site, AGREEMENT] = common / (sum_lanes(power) + 1e-12)
