@@ -42,6 +42,11 @@ def test_a_store_helps_its_own_print_and_leaves_other_print_alone(own):
     assert ratio(ndimage.gaussian_filter(text_page(3, size=55, bold=1), 1.5)) < 1.01
 
 
+def test_sources_that_teach_different_things_lower_a_stores_concord(own):
+    soft = ndimage.gaussian_filter(text_page(3, shape=(480, 600)), 1.6)
+    assert own.concord > 0.8 and learn([soft], own, max_pairs=100_000).concord < 0.6
+
+
 @pytest.mark.parametrize("bilinear", [False, True])
 def test_threads_bands_and_strips_change_nothing(own, bilinear, monkeypatch):
     store = build_graph(learn([worn(0)], Settings(3, "bilinear"), max_pairs=50_000)) if bilinear else own

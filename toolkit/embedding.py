@@ -20,7 +20,7 @@ from toolkit.store.contents import Store
 # Rows beyond a band on which it depends: a block for beliefs, those for trust, and one for patches.
 _HALO = (trust.REACH + 2) * BLOCK
 _STRIP = 12 * BLOCK
-_SITES_A_BAND = 450_000  # at most, at about 350 bytes each
+_SITES_A_BAND = 250_000  # at most, at about 350 bytes each
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,9 @@ def add_detail(base: F32x2, wanted: range, store: Store, tuning: Tuning, consist
     familiarity, trusted = trust.judge(
         sites, probes.sites, _candidates(probes, store, 90, tuning.ridge).signs
     )
-    weights = tuning.gain * (trusted if tuning.wary else np.ones_like(trusted))
+    weights = tuning.gain * (
+        trusted * trust.store_trust(store.concord) if tuning.wary else np.ones_like(trusted)
+    )
     primitives, weights = describe(base, sites[weights > 0], store.projection), weights[weights > 0]
     step = -(-len(wanted) // max(1, -(-len(weights) // _SITES_A_BAND)) // BLOCK) * BLOCK
     for top in range(wanted.start, wanted.stop, step):

@@ -1,7 +1,6 @@
 """A file's pages in order, each being encoded while the next is decoded and resized."""
 
 import math
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
@@ -17,7 +16,9 @@ from toolkit.pages.page import Header, Page
 Progress = Callable[[float], None]  # takes the share of the file that is done
 
 _memory = Budget(150e6)  # bytes of the pages that are being decoded, resized and encoded at once
-_computing = threading.Lock()  # one page at a time, since each uses all threads
+# One page at a time, since each uses all cores; and always on one thread, since the C library keeps
+# freed memory for each thread apart.
+_computing = ThreadPoolExecutor(1, "tk-page")
 
 
 def claim_memory(header: Header, *shapes: tuple[int, int]) -> AbstractContextManager[None]:
@@ -57,15 +58,15 @@ class PageRun:
         if sizing.factor is None:
             as_grey = self._options.grey and page.pixels.dtype == np.bool_
             return replace(page, pixels=page.grey() if as_grey else page.pixels, dpi=sizing.dpi)
-        with _computing:
-            resized = resize_pixels(
-                page.pixels,
-                sizing.shape,
-                self._options.recipe.resizer(sizing.factor),
-                cmyk=page.cmyk,
-                grey=self._options.grey,
-                progress=lambda rows, total: self._progress((done + rows / total) / count),
-            )
+        resized = _computing.submit(
+            resize_pixels,
+            page.pixels,
+            sizing.shape,
+            self._options.recipe.resizer(sizing.factor),
+            cmyk=page.cmyk,
+            grey=self._options.grey,
+            progress=lambda rows, total: self._progress((done + rows / total) / count),
+        ).result()
         self.primitives += resized.primitives
         self.well_matched += resized.well_matched
         return replace(page, pixels=resized.pixels, dpi=sizing.dpi, jpeg=None)

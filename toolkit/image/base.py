@@ -44,7 +44,8 @@ def scaled_shape(plane: Array, scale: float) -> tuple[int, int]:
 
 def band_limits(height: int, width: int) -> list[tuple[int, int]]:
     """Bands of about equal height that cover a result. Each starts at a multiple of 48 rows."""
-    count = -(-height * width // BAND_PIXELS)
+    # Where there are several, they are smaller: the caller still holds one while the next is made.
+    count = 1 if height * width <= BAND_PIXELS else -(-3 * height * width // BAND_PIXELS)
     step = -(-height // count // 48) * 48
     return [(top, min(top + step, height)) for top in range(0, height, step)]
 

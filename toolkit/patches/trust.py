@@ -49,6 +49,11 @@ def judge(sites: I32x2, probed: I32x2, signs: F32x2) -> tuple[F32x1, F32x1]:
     return familiar.astype(np.float32).take(places), trusted.astype(np.float32).take(places)
 
 
+def store_trust(concord: float) -> float:
+    """Unlike books can share a typeface and differ in sharpness, which no sign tells apart."""
+    return float(np.interp(concord, (0.2, 0.8), (0.35, 1)))
+
+
 def restrained(details: F32x2, contrasts: F32x1, signs: F32x2) -> F32x2:
     """Each site's detail, scaled down if it is stronger than the site's own strangeness allows."""
     allowed = contrasts * np.interp(signs[:, STRANGENESS], *_STRONGEST).astype(np.float32)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -14,10 +15,11 @@ from toolkit.image.base import Base, Bilinear
 from toolkit.network.model import Model
 from toolkit.network.resize import Network
 from toolkit.patches.primitives import WIDTH
-from toolkit.patches.search import Index
+from toolkit.patches.search import Index, group_by
 
 BaseName = Literal["net", "bilinear"]
 SCALES = (2, 3, 4)
+_CONCORD_SAMPLE = 60_000  # pairs
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,30 @@ class Store:
     @property
     def base(self) -> Base:
         return Network(self.model) if self.model else Bilinear(self.settings.scale)
+
+    @cached_property
+    def concord(self) -> float:
+        """From 0 to 1: how far the sources teach the same. Pages of one book do; unlike books do not.
+
+        A source's lesson is the covariance of its keys and details. This is the share of the lessons'
+        power that lies in their mean. Powers are products of two half-samples, so that noise adds none.
+        """
+        if len(self.sources) < 2:
+            return 1
+        step = 1 + len(self.pairs) // _CONCORD_SAMPLE
+        keys, details, steps, _, _, sources = (column[::step] for column in self.pairs.columns().values())
+        order, starts = group_by(sources, len(self.sources))
+        halves = [(rows[::2], rows[1::2]) for rows in np.split(order, starts[1:-1]) if len(rows) > 1]
+        lessons = np.array(
+            [
+                [keys[rows].T @ (details[rows] * steps[rows, None]) / len(rows) for rows in two]
+                for two in halves
+            ]
+        ).reshape(-1, 2, WIDTH * WIDTH)
+        each = np.vdot(lessons[:, 0], lessons[:, 1])
+        return (
+            float(np.clip(np.vdot(*lessons.sum(0)) / len(lessons) / each, 0, 1)) if 0 < each < np.inf else 1
+        )
 
     def pairs_by_source(self) -> Array:
         return np.bincount(self.pairs.sources, minlength=len(self.sources))

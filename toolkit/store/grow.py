@@ -17,8 +17,8 @@ from toolkit.store.contents import Pairs, Settings, Source, Store
 Harvester = Callable[[int], Pairs]
 
 _PROJECTIONS = {"bilinear": (0, 6.0), "net": (15, 32.0)}  # see `make_projection`
-# Unless told otherwise, a run shares out the paper's number of pairs, within these bounds for a source.
-_PAIRS_A_RUN, _PAIRS_A_SOURCE = 5_400_000, (50_000, 700_000)
+# Unless told otherwise, a source gets its share of the paper's number of pairs, within these bounds.
+_USUAL_PAIRS, _PAIRS_A_SOURCE = 5_400_000, (100_000, 700_000)
 _REINDEX_AT = 1.3  # the change in size at which the centres are placed anew
 _GRAPH_NEIGHBOURS = 15  # among which a new pair looks for one that is in the graph
 
@@ -49,7 +49,7 @@ def add_sources(
 ) -> Store:
     """With `max_pairs`, old and new sources share that many evenly. Returns `store` if nothing is added."""
     held, new = store.pairs_by_source(), len(harvesters)
-    usual = int(np.clip(_PAIRS_A_RUN // max(new, 1), *_PAIRS_A_SOURCE))
+    usual = int(np.clip(_USUAL_PAIRS // max(len(held) + new, 1), *_PAIRS_A_SOURCE))
     supplies = np.concatenate([held, np.full(new, max_pairs or usual)])
     harvests = [Pairs.none()] * new
     while True:  # a source that falls short leaves more to the others, so they may be asked again
