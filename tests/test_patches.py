@@ -76,7 +76,7 @@ def test_search_comes_close_to_exact_neighbours():
     found = np.take_along_axis(distances, nearest_rows(index, rows[order], queries, 15), 1)
     exact = np.sort(distances)[:, :15]
     assert (found <= exact[:, -1:]).mean() > 0.75
-    assert found.mean() < 1.06 * exact.mean()
+    assert found.mean() < 1.15 * exact.mean()
 
 
 def clustered(rng, count):

@@ -13,6 +13,7 @@ from specimens import BLURRED, coarse, complaint, rmse, saved, text_page, tk
 
 import toolkit
 from toolkit import Settings, build_graph, learn, load_model, load_store, super_resolve
+from toolkit.embedding import TUNINGS, enlarged_bands
 from toolkit.store.grow import even_shares
 from toolkit.store.teaching import passes_over
 
@@ -204,4 +205,5 @@ def test_files_of_format_version_1_open_whole():
     small, by_model = (np.asarray(Image.open(FIXTURES / f"{name}-v1.png")) for name in ("input", "output"))
     np.testing.assert_allclose(toolkit.nn_resize(small, model=model), by_model, atol=3)
     np.testing.assert_allclose(super_resolve(small, store=store, method="base"), by_model, atol=3)
-    assert 0 < rmse(super_resolve(small, store=store), by_model) < 15
+    (unguarded,) = enlarged_bands(small, store, TUNINGS["bilinear"])  # so few pairs would earn no trust
+    assert 1 < rmse(by_model, unguarded.levels) < 15
