@@ -22,7 +22,7 @@ from toolkit.image.resample import Resampling, Shape
 
 _RADIUS = 2  # of the fitting window, in source pixels: it must span a blurred edge
 _NOISE_VARIANCE = 9.0  # in square levels; luminance that varies less says nothing about slopes
-_ROWS_PER_TASK = 96
+_PIXELS_PER_TASK = 250_000
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def resize_pixels(
                 levels = colours.following(levels, band.top + start)
             _store(levels, kind, result[band.top + start : band.top + stop])
 
-        parallel_ranges(fill, len(band.levels), _ROWS_PER_TASK)
+        parallel_ranges(fill, len(band.levels), max(16, _PIXELS_PER_TASK // shape[1]))
 
     primitives = well_matched = 0
     for band in resizer.bands(plane, shape):
