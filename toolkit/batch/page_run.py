@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,7 @@ _memory = Budget(150e6)  # bytes of the pages that are being decoded, resized an
 # One page at a time, since each uses all cores; and always on one thread, since the C library keeps
 # freed memory for each thread apart.
 _computing = ThreadPoolExecutor(1, "tk-page")
+_SMALL_PAGE = 128 * 128  # pixels; a smaller one cannot use all cores, so several are resized at once
 
 
 def claim_memory(header: Header, *shapes: tuple[int, int]) -> AbstractContextManager[None]:
@@ -58,7 +60,7 @@ class PageRun:
         if sizing.factor is None:
             as_grey = self._options.grey and page.pixels.dtype == np.bool_
             return replace(page, pixels=page.grey() if as_grey else page.pixels, dpi=sizing.dpi)
-        resized = _computing.submit(
+        resize = partial(
             resize_pixels,
             page.pixels,
             sizing.shape,
@@ -66,7 +68,9 @@ class PageRun:
             cmyk=page.cmyk,
             grey=self._options.grey,
             progress=lambda rows, total: self._progress((done + rows / total) / count),
-        ).result()
+        )
+        small = math.prod(header.shape) < _SMALL_PAGE
+        resized = resize() if small else _computing.submit(resize).result()
         self.primitives += resized.primitives
         self.well_matched += resized.well_matched
         return replace(page, pixels=resized.pixels, dpi=sizing.dpi, jpeg=None)
