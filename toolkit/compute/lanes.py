@@ -237,12 +237,8 @@ def _less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
 
-def _named(name: str) -> Any:
-    return _unary(lambda b, x: _call(b, f"llvm.{name}.v{x.type.count}f32", x.type, x))
-
-
 splat = _unary(lambda b, x: x)
-absolute, square_root = _named("fabs"), _named("sqrt")
+absolute = _unary(lambda b, x: _call(b, f"llvm.fabs.v{x.type.count}f32", x.type, x))
 minimum = _binary(lambda b, x, y: _less(b, x, y, x, y))
 maximum = _binary(lambda b, x, y: _less(b, y, x, x, y))
 where_less = intrinsic(lambda _, a, b, then, otherwise: _lanewise(_less)(a, b, then, otherwise))
