@@ -21,9 +21,9 @@ def blas() -> None:
 def layers() -> None:
     """GFLOP/s of the accurate network: running on a page with nothing to skip, and whole training steps."""
     from toolkit import load_model, nn_resize, shipped
-    from toolkit.network.examples import Lesson
     from toolkit.network.survey import PATCH
-    from toolkit.network.train import Progress, Schedule, train
+    from toolkit.training.examples import TrainingPage
+    from toolkit.training.train import Progress, Schedule, train
 
     model, page = (
         load_model(shipped.starter_store(3)),
@@ -31,7 +31,7 @@ def layers() -> None:
     )
     trunk, survey = (sum(layer.weights.size for layer in stack) for stack in (model.trunk, model.survey))
     running = 2 * trunk * page.size / call(lambda: nn_resize(page.astype(np.uint8), model=model)).seconds
-    steps = train(Progress(model), [Lesson(page.astype(np.uint8))], Schedule(1000))
+    steps = train(Progress(model), [TrainingPage(page.astype(np.uint8))], Schedule(1000))
     batch = call(lambda: [next(steps) for _ in range(40)], 2).seconds / 40
     print(running / 1e9, 6 * (trunk + survey) * Schedule().batch * PATCH**2 / batch / 1e9)
 

@@ -6,13 +6,13 @@ import sys
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from toolkit.simulate.degrade import Capture, degrade
+from toolkit.simulate.degrade import Degradation, degrade
 from toolkit.simulate.typefaces import Typeface
 
 TK = [sys.executable, "-m", "toolkit"]
-SCANNER = Capture(0, sensor="area", noise=2)
-BLURRED = Capture(1.4 / 3)
-PHONE = Capture(0.6, noise=3, jpeg=80)
+SCANNER = Degradation(0, sensor="area", noise=2)
+BLURRED = Degradation(1.4 / 3)
+PHONE = Degradation(0.6, noise=3, jpeg=80)
 
 
 def tk(*arguments, status=0, **options):

@@ -5,10 +5,10 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
+from toolkit.alignment.align import align_pair
 from toolkit.errors import TkError
 from toolkit.pages import read_pages
-from toolkit.simulate.align import align_pair
-from toolkit.simulate.degrade import Capture, degrade, to_bytes
+from toolkit.simulate.degrade import Degradation, degrade, to_bytes
 
 pytest.importorskip("cv2")
 
@@ -44,7 +44,7 @@ def photograph(sheet, scale, *, turn=0.0, tilt=0.0, bend=0.0, shade=0.0, zoom=1.
     ideal = to_bytes(
         light * (25 + 0.8 * ndimage.map_coordinates(sheet.astype(float), places, mode="nearest"))
     )
-    return degrade(ideal, scale, Capture(0.55, noise=2), np.random.default_rng(0)), ideal
+    return degrade(ideal, scale, Degradation(0.55, noise=2), np.random.default_rng(0)), ideal
 
 
 def displacements(ideal, target, block=96):
@@ -83,7 +83,7 @@ def test_the_target_is_the_sharp_page_behind_the_coarse_capture(scale, view):
 
 def test_only_the_overlap_is_kept():
     sheet = form(1)
-    low = degrade(sheet, 3, Capture(0.5), np.random.default_rng(0))
+    low = degrade(sheet, 3, Degradation(0.5), np.random.default_rng(0))
     lesson = align_pair(low, sheet[150:750, 300:], 3)
     assert np.array_equal(lesson.captured, low[50:250, 100:])
     assert abs(lesson.target - sheet[150:750, 300:].astype(float)).mean() < 2

@@ -11,14 +11,15 @@ from specimens import coarse, plainly, rmse, text_page
 
 from toolkit.compute.threads import set_threads
 from toolkit.image.resample import resample
-from toolkit.network import optimiser, resize, survey
-from toolkit.network.backprop import Tape
-from toolkit.network.examples import Examples, Lesson
+from toolkit.network import resize, survey
 from toolkit.network.layers import LINEAR, SIGMOID, Grid, Layer, padded
-from toolkit.network.loss import Loss
 from toolkit.network.model import Architecture, Model
 from toolkit.network.resize import Network
-from toolkit.network.train import Progress, Schedule, train
+from toolkit.training import optimiser
+from toolkit.training.backprop import Tape
+from toolkit.training.examples import Examples, TrainingPage
+from toolkit.training.loss import Loss
+from toolkit.training.train import Progress, Schedule, train
 
 SHAPES = [
     Architecture(3, 40, 2),
@@ -68,7 +69,7 @@ def plain_loss(shape, weights, example):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_gradients_match_differences(shape):
     model, rng = shaken(shape), np.random.default_rng(0)
-    example = Examples([Lesson.of_scan(text_page(0), shape.scale)], shape, 1.0).draw(rng)
+    example = Examples([TrainingPage.of_scan(text_page(0), shape.scale)], shape, 1.0).draw(rng)
     example = type(example)(example.levels, example.base, example.target.clip(1, 254), None)
     loss, gradient = Loss(model)(model, [example], learn=True)
     exact = {name: values.astype(float) for name, values in model.parameters.items()}
@@ -137,7 +138,7 @@ def test_a_surface_is_fitted_from_x_and_y():
 
 def test_the_papers_network_learns_to_beat_bicubic():
     progress = Progress(Model.untrained(Architecture.paper(2, 32)))
-    list(train(progress, [Lesson(text_page(0))], Schedule(150, rate=0.02, batch=4, blur=1.0)))
+    list(train(progress, [TrainingPage(text_page(0))], Schedule(150, rate=0.02, batch=4, blur=1.0)))
     truth = text_page(1)
     small = coarse(truth, 2)
     assert rmse(truth, Network(progress.model).open(small)(0, 360)) < 0.75 * rmse(truth, plainly(small, 2, 3))

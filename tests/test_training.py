@@ -8,13 +8,13 @@ from PIL import Image
 from specimens import complaint, saved, text_page, tk
 
 from toolkit import TkError, load_model, set_threads
-from toolkit.network import session
-from toolkit.network.examples import Lesson, hold_aside
 from toolkit.network.model import Architecture, Model
-from toolkit.network.train import Schedule
+from toolkit.training import checkpoints
+from toolkit.training.examples import TrainingPage, hold_aside
+from toolkit.training.train import Schedule
 
 START = Model.untrained(Architecture(2, 16, 1))
-LESSONS = hold_aside([Lesson(text_page(0))])
+LESSONS = hold_aside([TrainingPage(text_page(0))])
 
 
 def test_a_stopped_run_resumes_to_the_same_weights_on_any_thread_count(tmp_path, monkeypatch):
@@ -22,17 +22,17 @@ def test_a_stopped_run_resumes_to_the_same_weights_on_any_thread_count(tmp_path,
         if done > 0.5:
             raise KeyboardInterrupt
 
-    session.train_to_file(START, *LESSONS, Schedule(6), tmp_path / "straight.h5")
-    monkeypatch.setattr(session, "_CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(session, "validation_error", lambda *_: 1.0)
+    checkpoints.train_to_file(START, *LESSONS, Schedule(6), tmp_path / "straight.h5")
+    monkeypatch.setattr(checkpoints, "_CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(checkpoints, "validation_error", lambda *_: 1.0)
     path, reports = tmp_path / "resumed.h5", []
     with pytest.raises(KeyboardInterrupt):
-        session.train_to_file(START, *LESSONS, Schedule(6), path, stop_halfway)
+        checkpoints.train_to_file(START, *LESSONS, Schedule(6), path, stop_halfway)
     assert not path.exists()
     with pytest.raises(TkError, match="other pages or options"):
-        session.train_to_file(START, *LESSONS, Schedule(6, seed=1), path)
+        checkpoints.train_to_file(START, *LESSONS, Schedule(6, seed=1), path)
     set_threads(1)
-    session.train_to_file(START, *LESSONS, Schedule(6), path, lambda done, total: reports.append(done))
+    checkpoints.train_to_file(START, *LESSONS, Schedule(6), path, lambda done, total: reports.append(done))
     set_threads(None)
     assert len(reports) == 3 and sorted(file.name for file in tmp_path.iterdir()) == [
         "resumed.h5",
@@ -44,7 +44,7 @@ def test_a_stopped_run_resumes_to_the_same_weights_on_any_thread_count(tmp_path,
 
 def test_validation_rows_are_never_trained_on():
     rows = np.arange(240, dtype=np.uint8)[:, None].repeat(30, 1)
-    training, (validation,) = hold_aside([Lesson(rows, captured=rows[::3, ::3])])
+    training, (validation,) = hold_aside([TrainingPage(rows, captured=rows[::3, ::3])])
     assert not set(validation.target.flat) & {level for lesson in training for level in lesson.target.flat}
     np.testing.assert_array_equal(validation.captured, validation.target[::3, ::3])
 

@@ -14,11 +14,8 @@ from scipy.ndimage import gaussian_filter
 from toolkit.api import learn
 from toolkit.cli.common import Threads, start_logging
 from toolkit.compute.threads import thread_count
-from toolkit.network.examples import Lesson
 from toolkit.network.format import load_model
 from toolkit.network.model import Architecture, Model
-from toolkit.network.session import train_to_file
-from toolkit.network.train import Schedule
 from toolkit.simulate.degrade import to_bytes
 from toolkit.simulate.render import render_original, render_photo, render_scan
 from toolkit.simulate.typefaces import installed_typefaces
@@ -27,6 +24,9 @@ from toolkit.store.format import save_store
 from toolkit.store.graph import build_graph
 from toolkit.store.grow import new_store
 from toolkit.store.teaching import CannotTeach, passes_over
+from toolkit.training.checkpoints import train_to_file
+from toolkit.training.examples import TrainingPage
+from toolkit.training.train import Schedule
 
 _SCANS, _PHOTOS, _ORIGINALS, _HELD_ASIDE = 3000, 300, 400, 60  # rendered squares of 512 pixels
 _STARTER_SCANS, _STARTER_PAIRS = 100, 30_000  # the wheel has room for no more pairs
@@ -64,13 +64,15 @@ def _train(name: str, folder: Path, seed: int) -> None:
     architecture, steps, rate, start, softened = NETWORKS[name]
     if architecture.scale < 1:
         pages = _render(render_original, seed * 10**6, _ORIGINALS)
-        lessons = [Lesson(target, original=original) for original, target in pages]
+        lessons = [TrainingPage(target, original=original) for original, target in pages]
     else:
-        lessons = [Lesson(page) for page in _render(render_scan, seed * 10**6, _SCANS)]
+        lessons = [TrainingPage(page) for page in _render(render_scan, seed * 10**6, _SCANS)]
         for n in range(len(lessons) - int(softened * len(lessons)), len(lessons)):
-            lessons[n] = Lesson(to_bytes(gaussian_filter(lessons[n].target, 0.6 + n % 7 / 10, output=float)))
+            lessons[n] = TrainingPage(
+                to_bytes(gaussian_filter(lessons[n].target, 0.6 + n % 7 / 10, output=float))
+            )
         # Without enough of these, a network finds halftone screens in photographs.
-        lessons += [Lesson(render_photo(seed * 10**6 + n)) for n in range(_PHOTOS)]
+        lessons += [TrainingPage(render_photo(seed * 10**6 + n)) for n in range(_PHOTOS)]
     model = Model.untrained(architecture, seed)
     if start:
         model = load_model(folder / f"{start}.h5").at_scale(architecture.scale)

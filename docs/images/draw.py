@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from toolkit import super_resolve
-from toolkit.simulate.degrade import Capture, degrade
+from toolkit.simulate.degrade import Degradation, degrade
 
 HERE = Path(__file__).parent
 FONTS = Path("/usr/share/texmf/fonts/opentype/public/tex-gyre")
@@ -24,7 +24,7 @@ for number, (font, size, text) in enumerate(LINES):
     ImageDraw.Draw(page).text(
         (24, 14 + 55 * number), text, 28, ImageFont.truetype(FONTS / f"{font}.otf", size)
     )
-sample = degrade(np.asarray(page), 3, Capture(0.3, sensor="area", noise=2), np.random.default_rng(0))
+sample = degrade(np.asarray(page), 3, Degradation(0.3, sensor="area", noise=2), np.random.default_rng(0))
 Image.fromarray(sample).save(HERE / "sample.png", dpi=(100, 100))
 
 plain = Image.fromarray(sample).resize(page.size, Image.Resampling.LANCZOS)

@@ -55,13 +55,13 @@ def train_nn(
       tk train-nn masters/ --model paper.h5 --paper --hidden 64
     """
     from toolkit import hdf
-    from toolkit.network.examples import Lesson, hold_aside
     from toolkit.network.format import load_model
     from toolkit.network.model import Architecture, Model
-    from toolkit.network.session import train_to_file
-    from toolkit.network.train import Schedule
     from toolkit.pages import read_pages
-    from toolkit.store.scans import captured_lesson
+    from toolkit.store.scans import captured_page
+    from toolkit.training.checkpoints import train_to_file
+    from toolkit.training.examples import TrainingPage, hold_aside
+    from toolkit.training.train import Schedule
 
     if start and (paper or hidden is not None or layers is not None):
         raise UsageError("--from fixes the network's shape, so --paper, --hidden and --layers do not apply")
@@ -84,10 +84,10 @@ def train_nn(
     lessons = []
     for paths in captures(scans, pair):
         if len(paths) == 2:
-            lessons.append(captured_lesson(*paths, int(first.architecture.scale)))
+            lessons.append(captured_page(*paths, int(first.architecture.scale)))
         else:
             lessons += [
-                Lesson.of_scan(page.grey(), first.architecture.scale) for page in read_pages(paths[0])
+                TrainingPage.of_scan(page.grey(), first.architecture.scale) for page in read_pages(paths[0])
             ]
     if not any(lesson.has_marks for lesson in lessons):
         raise TkError(f"{model}: not made, since the scans are blank")

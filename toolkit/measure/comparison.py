@@ -13,7 +13,6 @@ from toolkit.errors import TkError
 from toolkit.measure.curves import FEWEST_PAIRS, Curve, curves_of, find_matches
 from toolkit.measure.ocr import Words, transcription
 from toolkit.measure.trial import ORIGINAL, Setup, Trial, run_trial, warm_up
-from toolkit.network.examples import Lesson
 from toolkit.pages import read_pages
 from toolkit.pages.page import Dpi
 from toolkit.store.contents import Pairs, Settings, Source
@@ -21,6 +20,7 @@ from toolkit.store.grow import remove_sources
 from toolkit.store.harvest import harvest
 from toolkit.store.scans import digest_of, sheet_dpis
 from toolkit.store.teaching import CannotTeach, passes_over
+from toolkit.training.examples import TrainingPage
 
 _log = logging.getLogger("toolkit")
 _TEST_PAIRS = 10_000  # for the curves, as in the paper
@@ -93,7 +93,7 @@ def _judge(path: Path, setup: Setup, illustrated: int, test_pairs: int) -> tuple
         try:
             file.pages.append(run_trial(setup, store, sharp, len(file.pages) < illustrated))
             if test_pairs:
-                lesson = Lesson(*setup.captured(sharp, store.settings.scale))
+                lesson = TrainingPage(*setup.captured(sharp, store.settings.scale))
                 tests.append(harvest(store, [lesson], -(-test_pairs // len(dpis)), np.random.default_rng(0)))
         except TkError as error:
             raise TkError(f"{path}: {error}") from error

@@ -20,7 +20,7 @@ from toolkit.measure.excerpts import Excerpt, cut_excerpt
 from toolkit.measure.metrics import Scores, score
 from toolkit.measure.ocr import Words, recognise
 from toolkit.methods import Recipe, store_resizer
-from toolkit.simulate.degrade import Capture, degrade
+from toolkit.simulate.degrade import Degradation, degrade
 from toolkit.store.contents import Store
 from toolkit.store.format import load_store
 
@@ -28,7 +28,7 @@ Enlarger = Callable[[U8x2, int], U8x2]
 
 ORIGINAL = "original"  # the sharp page, where it is listed among the methods' results
 # Between a flatbed's sharpness and a phone's softness, and so the special case of no method.
-_USUAL_CAPTURE = Capture(blur=0.3, sensor="area", noise=2)
+_USUAL_CAPTURE = Degradation(blur=0.3, sensor="area", noise=2)
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Setup:
         if min(sharp.shape) < scale:
             raise TkError(f"a page of {sharp.shape[1]}x{len(sharp)} is too small to reduce {scale} times")
         truth = np.ascontiguousarray(sharp[: len(sharp) // scale * scale, : sharp.shape[1] // scale * scale])
-        capture = Capture(self.blur / self.scale) if self.blur else _USUAL_CAPTURE
+        capture = Degradation(self.blur / self.scale) if self.blur else _USUAL_CAPTURE
         return truth, degrade(truth, scale, capture, np.random.default_rng(0))
 
     def methods(self, store: Store) -> dict[str, Enlarger]:

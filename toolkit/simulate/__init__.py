@@ -1,1 +1,1 @@
-"""Rendered pages, simulated captures, and the alignment of real ones."""
+"""Rendered pages, and the devices that degrade them."""

@@ -13,7 +13,7 @@ from toolkit.image.windows import mirrored
 
 
 @dataclass(frozen=True)
-class Capture:
+class Degradation:
     """One coarse device. Lengths are in its own pixels, and levels from 0 to 255."""
 
     blur: float  # the standard deviation of the optics
@@ -28,7 +28,7 @@ class Capture:
     jpeg: int = 0  # the quality; 0 for none
 
 
-def random_capture(rng: np.random.Generator) -> Capture:
+def random_degradation(rng: np.random.Generator) -> Degradation:
     """A draw from the range that tk expects. A model trained on one blur fails on all others."""
 
     def sometimes(chance: float, low: float, high: float, otherwise: float = 0) -> float:
@@ -38,7 +38,7 @@ def random_capture(rng: np.random.Generator) -> Capture:
     usual = rng.uniform(0.33, 0.7) if sensor == "point" else max(0, rng.uniform(-0.4, 0.45))
     blur = sometimes(0.06, 0.7, 1.2, float(usual))
     compressed = 0.5 if blur > 0.4 else 0.2  # blurred captures mostly come from cameras, which write JPEG
-    return Capture(
+    return Degradation(
         blur=blur,
         shape=str(rng.choice(("gaussian", "disc", "streak"), p=(0.88, 0.08, 0.04))),
         stretch=sometimes(0.2, 1, 1.35, 1),
@@ -60,7 +60,7 @@ def through_jpeg(image: U8x2, quality: int) -> U8x2:
     return jpeg8_decode(jpeg8_encode(image, quality))
 
 
-def point_spread(capture: Capture, scale: int) -> F32x2:
+def point_spread(capture: Degradation, scale: int) -> F32x2:
     """The weights of the sharp pixels around a coarse pixel's centre."""
     sigma = max(capture.blur * scale, 0.05 if scale % 2 else 0.2)
     reach = (
@@ -90,7 +90,11 @@ def point_spread(capture: Capture, scale: int) -> F32x2:
 
 
 def degrade(
-    sharp: U8x2, scale: int, capture: Capture, rng: np.random.Generator, window: tuple[int, ...] | None = None
+    sharp: U8x2,
+    scale: int,
+    capture: Degradation,
+    rng: np.random.Generator,
+    window: tuple[int, ...] | None = None,
 ) -> U8x2:
     """`sharp` as `capture` would see it, `scale` times coarser, with pixel centres aligned.
 

@@ -7,10 +7,10 @@ import numpy as np
 from toolkit.compute.arrays import Array, I8x2
 from toolkit.compute.threads import parallel_map
 from toolkit.image.windows import mirrored
-from toolkit.network.examples import Lesson
 from toolkit.patches.primitives import cut_details, describe, find_sites
-from toolkit.simulate.degrade import Capture, degrade, random_capture
+from toolkit.simulate.degrade import Degradation, degrade, random_degradation
 from toolkit.store.contents import Pairs, Store
+from toolkit.training.examples import TrainingPage
 
 _TILE, _MARGIN = 144, 6  # coarse pixels; each tile is captured by a device of its own
 _TILES_AT_ONCE = 4  # fixed, so that the thread count does not change the pairs
@@ -18,13 +18,13 @@ _BLANK = 24  # a tile whose levels span less holds no boundary worth learning
 _LIKENESS = 2  # keys that differ only in so many low bits are near-duplicates
 
 
-def harvest(store: Store, passes: Sequence[Lesson], quota: int, rng: np.random.Generator) -> Pairs:
+def harvest(store: Store, passes: Sequence[TrainingPage], quota: int, rng: np.random.Generator) -> Pairs:
     """Up to `quota` pairs in random order, from tiles of the lessons taken in random order.
 
     A lesson that is listed again is captured again, at another phase and by other devices.
     """
     side = _TILE * store.settings.scale
-    tiles: list[tuple[Lesson, Array]] = []
+    tiles: list[tuple[TrainingPage, Array]] = []
     for lesson in passes:
         shift = 0 if lesson.captured is not None else rng.integers(store.settings.scale, size=2)
         tiles += [(lesson, corner * side + shift) for corner in np.argwhere(_marked(lesson.target, side))]
@@ -62,7 +62,7 @@ def _distinct(keys: I8x2) -> Array:
     return np.unique(hashes, return_index=True)[1]
 
 
-def _pairs_of_tile(store: Store, tile: tuple[Lesson, Array], rng: np.random.Generator) -> Pairs:
+def _pairs_of_tile(store: Store, tile: tuple[TrainingPage, Array], rng: np.random.Generator) -> Pairs:
     lesson, corner = tile
     scale, blur = store.settings.scale, store.settings.blur
     size = np.minimum(_TILE, (lesson.target.shape - corner) // scale)
@@ -72,7 +72,7 @@ def _pairs_of_tile(store: Store, tile: tuple[Lesson, Array], rng: np.random.Gene
     if lesson.captured is not None:
         coarse = mirrored(lesson.captured, *(length // scale for length in window))
     else:
-        capture = random_capture(rng) if blur is None else Capture(blur / scale)
+        capture = random_degradation(rng) if blur is None else Degradation(blur / scale)
         coarse = degrade(lesson.target, scale, capture, rng, window)
     base = store.base.open(coarse)(0, len(coarse) * scale)
     sites = find_sites(base, scale)

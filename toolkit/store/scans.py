@@ -12,7 +12,6 @@ import numpy as np
 
 from toolkit.errors import TkError, UsageError
 from toolkit.image.text_height import text_height
-from toolkit.network.examples import Lesson
 from toolkit.pages import read_pages
 from toolkit.pages.page import Dpi
 from toolkit.pages.reading import open_pages, reading
@@ -20,6 +19,7 @@ from toolkit.store.contents import Pairs, Settings, Source, Store
 from toolkit.store.grow import add_sources
 from toolkit.store.harvest import harvest
 from toolkit.store.teaching import CannotTeach, passes_over
+from toolkit.training.examples import TrainingPage
 
 _log = logging.getLogger("toolkit")
 _SAME_TEXT_HEIGHT = 1.2  # two pages of one book measure within this ratio
@@ -72,8 +72,8 @@ def named_sources(store: Store, names: Sequence[Path], path: Path) -> set[str]:
     return digests
 
 
-def captured_lesson(low: Path, high: Path, scale: int) -> Lesson:
-    from toolkit.simulate.align import align_pair
+def captured_page(low: Path, high: Path, scale: int) -> TrainingPage:
+    from toolkit.alignment.align import align_pair
 
     def only_page(path: Path) -> np.ndarray:
         if len(sheet_dpis(path)) > 1:
@@ -126,7 +126,7 @@ def add_files(
 
 def _pairs_of_file(store: Store, paths: tuple[Path, ...], quota: int, rng: np.random.Generator) -> Pairs:
     if len(paths) == 2:
-        return harvest(store, [captured_lesson(*paths, store.settings.scale)], quota, rng)
+        return harvest(store, [captured_page(*paths, store.settings.scale)], quota, rng)
     dpis = sheet_dpis(paths[0])
     parts = [Pairs.none()]
     for number, (page, dpi) in enumerate(zip(read_pages(paths[0]), dpis, strict=True)):

@@ -7,8 +7,8 @@ from scipy import ndimage
 from toolkit.compute.arrays import U8x2
 from toolkit.errors import TkError
 from toolkit.image.text_height import X_HEIGHT_INCHES, text_height
-from toolkit.network.examples import Lesson
 from toolkit.store.contents import Settings
+from toolkit.training.examples import TrainingPage
 
 _PASSES = 12  # over a page at most, each at another phase and through other devices
 _SIZES = (1, 1, 1, 0.5, 1, 1, 0.7, 1, 1, 0.5, 0.35, 0.25)  # of those passes, when no size is asked for
@@ -22,7 +22,7 @@ class CannotTeach(TkError):
     """A sound capture that has nothing for this store."""
 
 
-def passes_over(sharp: U8x2, dpi: tuple[float, float] | None, settings: Settings) -> list[Lesson]:
+def passes_over(sharp: U8x2, dpi: tuple[float, float] | None, settings: Settings) -> list[TrainingPage]:
     """The capture at each size that is worth learning, as often as it is worth learning."""
     height = text_height(sharp)
     if height is None:
@@ -49,7 +49,7 @@ def passes_over(sharp: U8x2, dpi: tuple[float, float] | None, settings: Settings
     page = Image.fromarray(sharp)
     shapes = {size: (round(page.width * size), round(page.height * size * squeeze)) for size in sizes}
     lessons = {
-        size: Lesson(np.asarray(page.resize(shape, Image.Resampling.LANCZOS, reducing_gap=2)))
+        size: TrainingPage(np.asarray(page.resize(shape, Image.Resampling.LANCZOS, reducing_gap=2)))
         for size, shape in shapes.items()
     }
     return [lessons[size] for size in sizes]

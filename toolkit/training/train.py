@@ -8,10 +8,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from toolkit.compute.threads import parallel_map
-from toolkit.network import optimiser
-from toolkit.network.examples import Examples, Lesson
-from toolkit.network.loss import Loss
 from toolkit.network.model import Model
+from toolkit.training import optimiser
+from toolkit.training.examples import Examples, TrainingPage
+from toolkit.training.loss import Loss
 
 _SHARE = 4  # patches that one thread takes at a time; fixed, so the thread count changes no sum
 _VALIDATION_PATCHES = 96
@@ -43,7 +43,7 @@ class Progress:
         return max(self.step / (schedule.steps or np.inf), self.seconds / (schedule.seconds or np.inf))
 
 
-def train(progress: Progress, lessons: Sequence[Lesson], schedule: Schedule) -> Iterator[Progress]:
+def train(progress: Progress, lessons: Sequence[TrainingPage], schedule: Schedule) -> Iterator[Progress]:
     """Advance `progress` to the schedule's end, yielding it after each step."""
     examples = Examples(lessons, progress.model.architecture, schedule.blur)
     losses = [Loss(progress.model) for _ in range(schedule.batch // _SHARE)]
@@ -71,7 +71,7 @@ def train(progress: Progress, lessons: Sequence[Lesson], schedule: Schedule) -> 
             yield progress
 
 
-def validation_error(model: Model, lessons: Sequence[Lesson], blur: float | None) -> float:
+def validation_error(model: Model, lessons: Sequence[TrainingPage], blur: float | None) -> float:
     """The mean RMSE, in grey levels, on a fixed draw of patches."""
     examples, rng = Examples(lessons, model.architecture, blur), np.random.default_rng(0)
     patches = (examples.draw(rng) for _ in range(_VALIDATION_PATCHES))

@@ -12,10 +12,10 @@ import numpy as np
 from toolkit import hdf
 from toolkit.atomic import clear_leftovers
 from toolkit.errors import TkError
-from toolkit.network.examples import Lesson
 from toolkit.network.format import model_from, model_parts, save_model
 from toolkit.network.model import Model
-from toolkit.network.train import Progress, Schedule, train, validation_error
+from toolkit.training.examples import TrainingPage
+from toolkit.training.train import Progress, Schedule, train, validation_error
 
 _log = logging.getLogger("toolkit")
 _CHECKPOINT_SECONDS = 60
@@ -23,8 +23,8 @@ _CHECKPOINT_SECONDS = 60
 
 def train_to_file(
     start: Model,
-    lessons: Sequence[Lesson],
-    validation: Sequence[Lesson],
+    lessons: Sequence[TrainingPage],
+    validation: Sequence[TrainingPage],
     schedule: Schedule,
     path: Path,
     report: Callable[[float, float], None] = lambda done, total: None,
@@ -62,7 +62,7 @@ def train_to_file(
     return error
 
 
-def _fingerprint(start: Model, lessons: Sequence[Lesson], schedule: Schedule) -> str:
+def _fingerprint(start: Model, lessons: Sequence[TrainingPage], schedule: Schedule) -> str:
     """Of all that makes a run the same run; its budget may change."""
     digest = hashlib.sha256(repr((start.architecture, replace(schedule, steps=0, seconds=0))).encode())
     for values in *start.parameters.values(), *(lesson.target[::16] for lesson in lessons):

@@ -11,14 +11,14 @@ from toolkit.image.resample import resample
 from toolkit.image.windows import mirrored
 from toolkit.network.model import Architecture
 from toolkit.network.survey import PATCH
-from toolkit.simulate.degrade import Capture, degrade, random_capture, thresholded, to_bytes
+from toolkit.simulate.degrade import Degradation, degrade, random_degradation, thresholded, to_bytes
 
 _BILEVEL = 0.06  # the share of simulated captures
 _BLANK = 6  # a patch whose levels deviate less than this is usually drawn again
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingPage:
     """A page as it should come out, and where its input comes from."""
 
     target: U8x2
@@ -27,7 +27,7 @@ class Lesson:
     valid: Array | None = None  # bool, as the target: where a captured input fits it
 
     @classmethod
-    def of_scan(cls, scan: U8x2, scale: float) -> "Lesson":
+    def of_scan(cls, scan: U8x2, scale: float) -> "TrainingPage":
         """To learn a reduction, the scan is the input, and the target is its half with no moire."""
         if scale > 1:
             return cls(scan)
@@ -39,7 +39,7 @@ class Lesson:
     def has_marks(self) -> bool:
         return int(self.target.max()) - int(self.target.min()) > 4 * _BLANK
 
-    def rows(self, part: slice) -> "Lesson":
+    def rows(self, part: slice) -> "TrainingPage":
         """A slice of the page, counted in steps of 12 rows of the target, which every scale divides."""
 
         def cut(plane: Array) -> Array:
@@ -49,7 +49,7 @@ class Lesson:
         return replace(self, **{name: cut(plane) for name, plane in vars(self).items() if plane is not None})
 
 
-def hold_aside(lessons: Sequence[Lesson]) -> tuple[list[Lesson], list[Lesson]]:
+def hold_aside(lessons: Sequence[TrainingPage]) -> tuple[list[TrainingPage], list[TrainingPage]]:
     """Lessons to train on, and a twelfth to validate on: a band from the middle of each page."""
     training, validation = [], []
     for lesson in lessons:
@@ -72,7 +72,9 @@ class Example:
 
 
 class Examples:
-    def __init__(self, lessons: Sequence[Lesson], architecture: Architecture, blur: float | None) -> None:
+    def __init__(
+        self, lessons: Sequence[TrainingPage], architecture: Architecture, blur: float | None
+    ) -> None:
         """`blur` is a Gaussian's sigma in the finer page's pixels; None draws from the whole range."""
         self._lessons, self._shape, self._blur = lessons, architecture, blur
         self._ends = np.cumsum([lesson.target.size for lesson in lessons])
@@ -94,7 +96,7 @@ class Examples:
             corner = top // cell * stride - margin, left // cell * stride - margin
             coarse = mirrored(lesson.captured, *corner, side, side)
         else:
-            capture = random_capture(rng) if self._blur is None else Capture(self._blur / cell)
+            capture = random_degradation(rng) if self._blur is None else Degradation(self._blur / cell)
             source = lesson.target if lesson.original is None else lesson.original
             window = top * stride - margin * cell, left * stride - margin * cell, side * cell, side * cell
             coarse = degrade(source, cell, capture, rng, window)

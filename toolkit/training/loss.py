@@ -7,11 +7,11 @@ import numpy as np
 
 from toolkit.compute.arrays import Array
 from toolkit.network import survey
-from toolkit.network.backprop import Tape
-from toolkit.network.examples import Example
 from toolkit.network.layers import LEVELS_PER_UNIT, gather_windows
 from toolkit.network.model import SURVEY_WIDTH, Model, Parameters
 from toolkit.network.survey import GRID, PATCH
+from toolkit.training.backprop import Tape
+from toolkit.training.examples import Example
 
 _RIM = 2  # cells at a patch's edge that see too little of the page to be judged
 

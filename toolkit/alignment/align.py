@@ -6,20 +6,20 @@ import numpy as np
 
 from toolkit.compute.arrays import U8x2
 from toolkit.errors import TkError
-from toolkit.network.examples import Lesson
+from toolkit.training.examples import TrainingPage
 
 _LEAST_FINENESS = 1.25  # sharp pixels to a coarse one, below which there is nothing to learn
 _LEAST_FIT = 0.7  # of the print; two copies of a form share their rules and headings, but not this much
 _LONGEST_SIDE = 32766  # that OpenCV can warp
 
 
-def align_pair(low: U8x2, high: U8x2, scale: int) -> Lesson:
+def align_pair(low: U8x2, high: U8x2, scale: int) -> TrainingPage:
     """The overlap of `low`, untouched, with `high` on a grid `scale` times finer and in `low`'s tones."""
     if not find_spec("cv2"):
         raise TkError("aligning a pair needs OpenCV: install tk with its extra [pairs]")
-    from toolkit.simulate.landmarks import match_landmarks
-    from toolkit.simulate.tones import compare_tones, retoned
-    from toolkit.simulate.warp import Warp, follow_bending
+    from toolkit.alignment.landmarks import match_landmarks
+    from toolkit.alignment.tones import compare_tones, retoned
+    from toolkit.alignment.warp import Warp, follow_bending
 
     if max(*high.shape, max(low.shape) * scale) > _LONGEST_SIDE:
         raise TkError("the captures are too large to align; crop them")
@@ -39,4 +39,4 @@ def align_pair(low: U8x2, high: U8x2, scale: int) -> Lesson:
     if tones.fitting_share < _LEAST_FIT:
         raise TkError(f"they do not show the same sheet: only {tones.fitting_share:.0%} of the print agrees")
     target, _ = warp.view(high, (captured.shape[0] * scale, captured.shape[1] * scale))
-    return Lesson(retoned(target, tones), captured, valid=tones.fits.repeat(scale, 0).repeat(scale, 1))
+    return TrainingPage(retoned(target, tones), captured, valid=tones.fits.repeat(scale, 0).repeat(scale, 1))

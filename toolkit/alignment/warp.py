@@ -8,9 +8,9 @@ from PIL import Image
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
+from toolkit.alignment.landmarks import Landmarks, project
+from toolkit.alignment.tones import blurred, strokes
 from toolkit.compute.arrays import Array, F32x2, U8x2
-from toolkit.simulate.landmarks import Landmarks, project
-from toolkit.simulate.tones import blurred, strokes
 
 Shape = tuple[int, ...]
 

@@ -1,0 +1,1 @@
+"""Aligning a sharp capture of a sheet with a coarse one."""
