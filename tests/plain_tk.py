@@ -30,6 +30,9 @@ class Recipe:
     method: str = "consistent"
     file: Path | None = None
 
+    def pinned(self):
+        return self
+
     def default_scale(self):
         return 3 if self.command == "sr" else 2
 

@@ -1,8 +1,9 @@
 """The methods as `Resizer`s of any factor, and the recipes by which commands name them."""
 
 import functools
+import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -11,7 +12,7 @@ import numpy as np
 from toolkit import hdf, shipped
 from toolkit.compute.arrays import Array
 from toolkit.embedding import TUNINGS, enlarged_bands
-from toolkit.errors import UsageError
+from toolkit.errors import TkError, UsageError
 from toolkit.image.bands import Band, Resizer
 from toolkit.image.base import base_bands, scaled_shape
 from toolkit.image.resample import resample, resample_bands
@@ -67,6 +68,15 @@ class Recipe:
     command: Literal["sr", "nn-resize"]
     method: Method = "consistent"
     file: Path | None = None  # the user's store or model
+    version: str | None = None  # the identity that the file must have; None follows its changes
+
+    def pinned(self) -> "Recipe":
+        """The recipe for one run, which keeps to the file as it is now even while that grows."""
+        if not self.file:
+            return self
+        pinned = replace(self, version=self.identity(1))
+        pinned._open(1)
+        return pinned
 
     def default_scale(self) -> float:
         return self._open(1).scale if self.file else {"sr": 3, "nn-resize": 2}[self.command]
@@ -79,13 +89,34 @@ class Recipe:
         return self._open(factor).resizer
 
     def _open(self, factor: float) -> _Opened:
+        if self.file and self.version:
+            return _open_version(self.file, self.command, self.method, self.version)
         usual = shipped.starter_store if self.command == "sr" else shipped.quick_model
-        return _open(self.file or usual(factor), self.command, self.method)
+        path = self.file or usual(factor)
+        return _open(path, self.command, self.method, _stamp(path))
+
+
+def _stamp(path: Path) -> tuple[int, ...] | None:
+    """Changes when the file does. Opening it makes a network drive give fresh figures."""
+    try:
+        with path.open("rb") as file:
+            status = os.fstat(file.fileno())
+    except OSError:
+        return None  # reading it will say why
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@functools.lru_cache(maxsize=4)
+def _open_version(path: Path, command: str, method: Method, version: str) -> _Opened:
+    opened = _open(path, command, method, _stamp(path))
+    if opened.identity != version:
+        raise TkError(f"{path}: it has changed since this run began; run again to use it as it is now")
+    return opened
 
 
 @functools.lru_cache(maxsize=8)
-def _open(path: Path, command: str, method: Method) -> _Opened:
-    """Kept open, so that a run uses one version of a store even while it grows."""
+def _open(path: Path, command: str, method: Method, stamp: tuple[int, ...] | None) -> _Opened:
+    """`stamp` only keys the cache."""
     contents = hdf.read(path, "store" if command == "sr" else "model")
     if command == "sr":
         store = store_from(contents, path)

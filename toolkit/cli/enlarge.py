@@ -171,6 +171,7 @@ def _checked(options: "Options") -> "Options":
             raise UsageError(f"{name} must be from {_DPI_RANGE[0]} to {_DPI_RANGE[1]}")
     if not options.max_megapixels > 0:
         raise UsageError("--max-megapixels must be above 0")
+    options = replace(options, recipe=options.recipe.pinned())
     own_scale = float(options.recipe.default_scale())
     return options if options.scale or options.dpi else replace(options, scale=own_scale)
 
