@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from toolkit.errors import TkError
 from toolkit.pages.page import Header, Page
 from toolkit.pages.reading import format_of, open_pages, reading
+from toolkit.pages.settings import DEFAULT_SETTINGS, WriteSettings
 
 if TYPE_CHECKING:
     from toolkit.pages.edit_pdf import PdfEdit
@@ -60,7 +61,13 @@ class Document:
 
 
 @contextmanager
-def open_document(source: Path, output_format: str) -> Iterator[Document]:
+def open_document(
+    source: Path | Sequence[Path], output_format: str, settings: WriteSettings = DEFAULT_SETTINGS
+) -> Iterator[Document]:
+    """A file, or several whose pages are to be bound into one."""
+    if not isinstance(source, Path):
+        yield Document(source[0], output_format, [header for path in source for header in _detached(path)])
+        return
     input_format = format_of(source)
     if not input_format == output_format == "pdf":
         with open_pages(source, whole=True) as headers:
@@ -75,3 +82,12 @@ def open_document(source: Path, output_format: str) -> Iterator[Document]:
         with reading(source):
             edit = PdfEdit(source, stack.enter_context(open_pdf(source)))
         yield Document(source, "pdf", edit.headers, edit=edit, notes=edit.notes)
+
+
+def _detached(path: Path) -> list[Header]:
+    def load(index: int) -> Page:
+        with open_pages(path, whole=True) as headers:
+            return headers[index].load()
+
+    with open_pages(path, whole=True) as headers:
+        return [replace(header, load=partial(load, index)) for index, header in enumerate(headers)]

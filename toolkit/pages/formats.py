@@ -14,6 +14,7 @@ WRITTEN = {
     ".jfif": "jpeg",
     ".pdf": "pdf",
 }
+PAGED = ("tiff", "pdf")  # those that hold several pages
 # A file with one of these names is a page to its owner, whether or not tk can read it.
 IMAGE_SUFFIXES = {
     *WRITTEN,

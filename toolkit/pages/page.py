@@ -9,6 +9,8 @@ import numpy as np
 from toolkit.compute.arrays import Array, U8x2
 
 Dpi = tuple[float, float]  # across, down
+Shape = tuple[int, int]  # rows, columns
+Resize = Callable[["Page", Shape], "Page"]
 
 _DEFAULT_DPI = (72, 96)  # what programs write when they know of no sheet
 _LONGEST_SHEET_INCHES = 17.5  # a little over A3 and tabloid
@@ -65,6 +67,13 @@ class Header:
     pixel_bits: int  # once decoded, at most; 1 for bilevel
     load: Callable[[], Page]
     from_camera: bool = False
+    aspect: float = 1.0  # the density of pixels across, over that down, where no dpi is stated
+    vector: bool = False  # a PDF page with no scan, whose dpi is the reader's choice
+    source: Path = Path()
+
+    def resized(self, shape: Shape, resize: Resize) -> Page:
+        """The page at `shape`."""
+        return resize(self.load(), shape)
 
     @property
     def sheet_dpi(self) -> Dpi | None:

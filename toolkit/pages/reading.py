@@ -19,7 +19,7 @@ class Unreadable(Exception):
     """A reader's reason for refusing a file, to which `reading` adds the file's name."""
 
 
-def read_pages(path: Path) -> Iterator[Page]:
+def read_pages(path: Path, *, vector_dpi: float = 300) -> Iterator[Page]:
     """Each page of an image file, or each scanned image of a PDF, decoded as it is reached."""
     with open_pages(path) as headers:
         for header in headers:
@@ -31,7 +31,7 @@ def read_pages(path: Path) -> Iterator[Page]:
 
 
 @contextmanager
-def open_pages(path: Path, *, whole: bool = False) -> Iterator[list[Header]]:
+def open_pages(path: Path, *, whole: bool = False, vector_dpi: float = 300) -> Iterator[list[Header]]:
     """The headers of all the file's pages. `whole` refuses a PDF that its scans do not stand for."""
     format = format_of(path)
     with ExitStack() as stack:
@@ -76,7 +76,7 @@ def guarded(path: Path, header: Header) -> Header:
     """The header with a `load` that fails in one line and keeps to the promised shape."""
     if not all(isinstance(side, int) and side > 0 for side in header.shape):
         raise TkError(f"{path}: damaged: a page has no size")
-    return replace(header, load=partial(_load, path, header.load, header.shape))
+    return replace(header, source=path, load=partial(_load, path, header.load, header.shape))
 
 
 def _load(path: Path, load: Callable[[], Page], shape: tuple[int, int]) -> Page:
