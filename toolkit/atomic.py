@@ -3,55 +3,92 @@
 import hashlib
 import os
 import secrets
-import stat
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from toolkit.errors import TkError
+from toolkit.permissions import restrict
 
 PARTIAL_SUFFIX = ".tk-partial"
+
+Stamp = tuple[int, ...]
 
 _unfinished: set[Path] = set()
 _creating = threading.Lock()
 
 
+class Overtaken(TkError):
+    """Another program wrote the target first."""
+
+
+def stamp(path: Path) -> Stamp:
+    """Changes whenever the file is written or replaced; empty if there is no such file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def check_writable(path: Path) -> None:
+    """Refuse what `replacing` would, before any work is spent on it."""
+    if not stamp(path):
+        return
+    if not path.is_file():
+        raise TkError(f"{path}: cannot write: it is not a regular file")
+    if not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):  # root may write any file
+        raise TkError(f"{path}: cannot write: it is read-only")
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, made_from: Sequence[Path] = (), seen: Stamp | None = None) -> Iterator[Path]:
     """Yield an empty hidden file beside `path`, which takes its place if the block succeeds.
 
+    The new file has the old one's owner and mode, but is no more readable than any file or folder in
+    `made_from`. If the target no longer has the stamp `seen`, it stays, and `Overtaken` is raised.
     A symbolic link is written through. An OSError, from the block too, becomes a TkError.
     """
     target = Path(os.path.realpath(path))
     temporary = target.with_name(f"{_prefix(target)}-{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
     try:
-        if target.exists() and not target.is_file():
-            raise TkError(f"{path}: cannot write: it is not a regular file")
-        mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
+        check_writable(path)
         with _creating:
             _unfinished.add(temporary)
-            # A private file's successor is private from its first byte.
-            temporary.touch(0o666 if mode is None else mode | 0o600, exist_ok=False)
+            temporary.touch(exist_ok=False)
+            usual = temporary.stat()  # what the umask and the folder give a new file
+            temporary.unlink()
+            temporary.touch(0o600, exist_ok=False)  # private from its first byte
         yield temporary
         with temporary.open("rb+") as file:
             os.fsync(file.fileno())
-        if mode is not None:
-            temporary.chmod(mode)
-        try:
-            temporary.replace(target)
-        except PermissionError as error:
-            raise TkError(
-                f"{path}: cannot replace it: it is protected, or open in another program"
-            ) from error
+        restrict(temporary, target.stat() if target.exists() else usual, made_from)
+        if not _publish(temporary, target, seen):
+            raise Overtaken(f"{path}: another program wrote it meanwhile, so it is left as it is")
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else " ".join(str(error).split())
         raise TkError(f"{path}: cannot write: {cause}") from error
     finally:
         _remove(temporary)
         _unfinished.discard(temporary)
+
+
+def _publish(temporary: Path, target: Path, seen: Stamp | None) -> bool:
+    if seen == ():
+        # A link fails if the name is taken, so of two racing processes only one succeeds.
+        with suppress(OSError):  # also on drives that have no links
+            target.hardlink_to(temporary)
+            return True
+    if seen not in (None, stamp(target)):
+        return False
+    try:
+        temporary.replace(target)
+    except PermissionError as error:
+        raise TkError(f"{target}: cannot replace it: it is protected, or open in another program") from error
+    return True
 
 
 def clear_leftovers(*paths: Path, idle_seconds: float | None = None) -> None:
