@@ -8,8 +8,9 @@ import numpy as np
 from toolkit.compute.arrays import Array
 from toolkit.image.bands import Resizer
 from toolkit.image.base import scaled_shape
-from toolkit.image.colour import resize_pixels
 from toolkit.image.luminance import luminance
+from toolkit.image.resize import resize_pixels
+from toolkit.image.scales import MAX_SCALE, MIN_SCALE
 from toolkit.methods import Method, Recipe, network_resizer, store_resizer
 from toolkit.network.model import Model
 from toolkit.store.contents import Pairs, Settings, Source, Store
@@ -27,8 +28,8 @@ def super_resolve(
     """
     if scale is None:
         scale = store.settings.scale if store else Recipe("sr").default_scale()
-    if not 1 < scale <= 8:
-        raise ValueError(f"the scale must be above 1 and at most 8, not {scale}")
+    if not 1 < scale <= MAX_SCALE:
+        raise ValueError(f"the scale must be above 1 and at most {MAX_SCALE:g}, not {scale}")
     return _resize(
         image, scale, store_resizer(store, method) if store else Recipe("sr", method).resizer(scale)
     )
@@ -41,8 +42,8 @@ def nn_resize(image: Array, scale: float | None = None, *, model: Model | None =
     """
     if scale is None:
         scale = model.architecture.scale if model else Recipe("nn-resize").default_scale()
-    if not 0.25 <= scale <= 8:
-        raise ValueError(f"the scale must be from 0.25 to 8, not {scale}")
+    if not MIN_SCALE <= scale <= MAX_SCALE:
+        raise ValueError(f"the scale must be from {MIN_SCALE:g} to {MAX_SCALE:g}, not {scale}")
     return _resize(image, scale, network_resizer(model) if model else Recipe("nn-resize").resizer(scale))
 
 
