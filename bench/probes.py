@@ -21,7 +21,7 @@ def blas() -> None:
 def layers() -> None:
     """GFLOP/s of the accurate network: running on a page with nothing to skip, and whole training steps."""
     from toolkit import load_model, nn_resize, shipped
-    from toolkit.network.survey import PATCH
+    from toolkit.network.encoder import PATCH
     from toolkit.training.examples import TrainingPage
     from toolkit.training.train import Progress, Schedule, train
 
@@ -29,11 +29,11 @@ def layers() -> None:
         load_model(shipped.starter_store(3)),
         np.random.default_rng(0).integers(256, size=(896, 896)),
     )
-    trunk, survey = (sum(layer.weights.size for layer in stack) for stack in (model.trunk, model.survey))
+    trunk, encoder = (sum(layer.weights.size for layer in stack) for stack in (model.trunk, model.encoder))
     running = 2 * trunk * page.size / call(lambda: nn_resize(page.astype(np.uint8), model=model)).seconds
     steps = train(Progress(model), [TrainingPage(page.astype(np.uint8))], Schedule(1000))
     batch = call(lambda: [next(steps) for _ in range(40)], 2).seconds / 40
-    print(running / 1e9, 6 * (trunk + survey) * Schedule().batch * PATCH**2 / batch / 1e9)
+    print(running / 1e9, 6 * (trunk + encoder) * Schedule().batch * PATCH**2 / batch / 1e9)
 
 
 def stages(page: str, store_file: str) -> None:

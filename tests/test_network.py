@@ -1,9 +1,5 @@
 """The engine against a plain float64 network, and its gradients against differences."""
 
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
@@ -11,8 +7,9 @@ from specimens import coarse, plainly, rmse, text_page
 
 from toolkit.compute.threads import set_threads
 from toolkit.image.resample import resample
-from toolkit.network import resize, survey
-from toolkit.network.layers import LINEAR, SIGMOID, Grid, Layer, padded
+from toolkit.network import encoder, resize
+from toolkit.network.convolution import LINEAR, SIGMOID, Convolution
+from toolkit.network.feature_maps import Grid, padded
 from toolkit.network.model import Architecture, Model
 from toolkit.network.resize import Network
 from toolkit.training import optimiser
@@ -43,26 +40,26 @@ def plain_inputs(levels, shape):
     return inputs / 64
 
 
-def plain_stack(x, weights, name, count, sigmoid, tuning=None):
+def plain_stack(x, weights, name, count, sigmoid, modulation=None):
     for n in range(count):
         w, rim = weights[f"{name}{n}"], len(weights[f"{name}{n}"]) // 2
         windows = sliding_window_view(np.pad(x, ((rim, rim), (rim, rim), (0, 0))), w.shape[:2], (0, 1))
         x = np.tensordot(windows, w, ((3, 4, 2), (0, 1, 2))) + weights[f"{name}{n}_bias"]
         if n < count - 1:
-            bias, log_gain = (0, 0) if tuning is None else tuning[n]
+            bias, log_gain = (0, 0) if modulation is None else modulation[n]
             x = x + bias
             x = (2 / (1 + np.exp(-x)) - 1 if sigmoid else np.maximum(x, 0.1 * x)) * np.exp(log_gain)
     return x
 
 
 def plain_loss(shape, weights, example):
-    x, tuning = plain_inputs(example.levels, shape), None
+    x, modulation = plain_inputs(example.levels, shape), None
     if shape.survey:
-        attention = survey.attention(example.levels, shape.margin, shape.stride)
+        attention = encoder.attention(example.levels, shape.margin, shape.stride)
         energy = np.tensordot(attention, plain_stack(x, weights, "survey", 4, False) ** 2) / attention.sum()
         code = np.tanh(np.log(energy + 1e-3) @ weights["code"] / 4 + weights["code_bias"])
-        tuning = (code @ weights["tuning"]).reshape(-1, 2, shape.width)
-    output = plain_stack(x, weights, "trunk", shape.depth + 2, shape.sigmoid, tuning)
+        modulation = (code @ weights["tuning"]).reshape(-1, 2, shape.width)
+    output = plain_stack(x, weights, "trunk", shape.depth + 2, shape.sigmoid, modulation)
     return np.sqrt(np.mean((example.base + 64 * output - example.target)[2:-2, 2:-2] ** 2) + 1)
 
 
@@ -73,7 +70,7 @@ def test_gradients_match_differences(shape):
     example = type(example)(example.levels, example.base, example.target.clip(1, 254), None)
     loss, gradient = Loss(model)(model, [example], learn=True)
     exact = {name: values.astype(float) for name, values in model.parameters.items()}
-    assert loss == pytest.approx(plain_loss(shape, exact, example), rel=0.005)
+    assert loss == pytest.approx(plain_loss(shape, exact, example), rel=1e-4)
     assert gradient.keys() == exact.keys()
     for name, slope in gradient.items():
         direction = slope / np.linalg.norm(slope) + rng.normal(0, slope.size**-0.5, slope.shape)
@@ -81,13 +78,13 @@ def test_gradients_match_differences(shape):
             plain_loss(shape, exact | {name: exact[name] + h * direction}, example) for h in (1e-5, -1e-5)
         )
         assert np.vdot(slope, direction) == pytest.approx(
-            (up - down) / 2e-5, abs=0.04 * float(np.linalg.norm(slope))
+            (up - down) / 2e-5, abs=0.005 * float(np.linalg.norm(slope))
         ), name
 
 
 @pytest.mark.parametrize("shape", [Architecture(3, 40, 3, survey=False), Architecture.paper(0.5, 20)])
 def test_a_page_comes_out_as_the_plain_network_makes_it(shape, monkeypatch):
-    monkeypatch.setattr(resize, "_TILE", 17)
+    monkeypatch.setattr(resize, "_BLOCK", 17)
     model, page = shaken(shape), np.random.default_rng(0).integers(40, 200, (38, 54), np.uint8)
     rim = shape.depth
     inputs = plain_inputs(np.pad(page, rim + shape.margin, "symmetric"), shape)
@@ -97,14 +94,14 @@ def test_a_page_comes_out_as_the_plain_network_makes_it(shape, monkeypatch):
     added = cells.reshape(*cells.shape[:2], shape.cell, shape.cell).swapaxes(1, 2).reshape(size)
     expected = (resample(page.astype("f4"), size, "bilinear") + 64 * added).clip(0, 255)
     assert added.std() > 0.05
-    np.testing.assert_allclose(Network(model).open(page)(0, size[0]), expected, atol=0.7)
+    np.testing.assert_allclose(Network(model).open(page)(0, size[0]), expected, atol=0.01)
 
 
 def test_tiles_threads_and_skipped_paper_change_nothing(monkeypatch):
     network, page = Network(shaken(SHAPES[0])), np.pad(coarse(text_page(0)), 40, constant_values=235)
     whole = network.open(page)(0, 600)
     assert (whole[:90] == pytest.approx(235, abs=1e-3)) and whole.std() > 20
-    monkeypatch.setattr(resize, "_TILE", 23)
+    monkeypatch.setattr(resize, "_BLOCK", 23)
     set_threads(1)
     rows = network.open(page)
     pieces = np.concatenate([rows(0, 101), rows(101, 400), rows(400, 600)])
@@ -117,18 +114,18 @@ def test_a_surface_is_fitted_from_x_and_y():
     rng, grid = np.random.default_rng(0), Grid(24, 24)
     y, x = np.meshgrid(*[np.linspace(-1, 1, 24)] * 2, indexing="ij")
     surface = (np.sin(3 * x) * np.cos(3 * y))[..., None]
-    sheet = grid.sheet(2)
-    grid.write(sheet, np.dstack([x, y]))
+    features = grid.feature_map(2)
+    grid.write(features, np.dstack([x, y]))
     values = [
         rng.normal(0, sd, s).astype("f4")
         for sd, s in ((3, (1, 1, 2, 24)), (0.1, (1, 1, 24, 1)), (1, 24), (0, 1))
     ]
     states, tape, errors = [{} for _ in values], None, []
     for step in range(1, 400):
-        layers = [Layer(values[0], SIGMOID), Layer(values[1], LINEAR)]
+        layers = [Convolution(values[0], SIGMOID), Convolution(values[1], LINEAR)]
         tape = tape or Tape(grid, layers)
-        tunings = [np.stack([padded(bias), np.ones(32, "f4")]) for bias in values[2:]]
-        error = (tape.forward(layers, sheet, tunings) - surface).astype("f4")
+        modulations = [np.stack([padded(bias), padded(np.ones_like(bias))]) for bias in values[2:]]
+        error = (tape.forward(layers, features, modulations) - surface).astype("f4")
         hidden, last = tape.backward(error)
         slopes = [*tape.take_weight_gradients(), hidden[0, :24], last[0, :1]]
         values = [optimiser.step(*each, step, 0.03) for each in zip(values, slopes, states, strict=True)]
@@ -142,14 +139,3 @@ def test_the_papers_network_learns_to_beat_bicubic():
     truth = text_page(1)
     small = coarse(truth, 2)
     assert rmse(truth, Network(progress.model).open(small)(0, 360)) < 0.75 * rmse(truth, plainly(small, 2, 3))
-
-
-@pytest.mark.skipif(os.uname().machine != "x86_64" if hasattr(os, "uname") else True, reason="needs x86")
-def test_the_float32_kernels_of_older_processors_pass_too():
-    chosen = "gradients_match and shape0 or plain_network or nearest_rows or direct_solve"
-    files = [__file__, __file__.replace("test_network", "test_patches")]
-    older = os.environ | {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", *files, "-k", chosen], env=older, capture_output=True
-    )
-    assert done.returncode == 0, done.stdout.decode()

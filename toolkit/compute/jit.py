@@ -31,8 +31,8 @@ _loading = threading.Lock()
 def kernel(function: _F) -> _F:
     """A GIL-free kernel to call from Python, with the one signature that its annotations give.
 
-    A kernel may use helpers and constants from its own package and from this one, and no others:
-    only their sources name its cache.
+    A kernel may use constants from its own package, from this one, and from any whose helpers its
+    module imports: only their sources name its cache.
     """
     compiled: Callable[..., Any] | None = None
 
@@ -59,11 +59,17 @@ def _numba_type(annotation: Any) -> Any:
     return numba.types.Array(getattr(numba, dtype), axes, "C", readonly=not written)
 
 
+def _packages(function: Callable[..., Any]) -> tuple[Path, ...]:
+    """The folders whose code may be compiled into a kernel, its own first."""
+    helpers = [value.py_func for value in function.__globals__.values() if numba.extending.is_jitted(value)]
+    return tuple(dict.fromkeys(Path(inspect.getfile(code)).parent for code in (function, kernel, *helpers)))
+
+
 @functools.cache
-def _cache_folder(package: Path) -> Path | None:
+def _cache_folder(package: Path, *others: Path) -> Path | None:
     """Named after the sources, since Numba misses changes to a callee in another file."""
     digest = hashlib.sha256(f"{package} {numba.__version__} {numba.config.CPU_NAME}".encode())
-    for source in sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")}):
+    for source in sorted(source for folder in (package, *others) for source in folder.glob("*.py")):
         digest.update(source.read_bytes())
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("textsr"))
     folder = root / f"{package.name}-{digest.hexdigest()[:16]}"
@@ -82,7 +88,7 @@ def _announce() -> None:
 def _load(function: Callable[..., Any]) -> Callable[..., Any]:
     signature = tuple(_numba_type(p.annotation) for p in inspect.signature(function).parameters.values())
     dispatcher = numba.njit(**_OPTIONS)(function)
-    folder = _cache_folder(Path(inspect.getfile(function)).parent)
+    folder = _cache_folder(*_packages(function))
     if folder is None:
         _announce()
         dispatcher.compile(signature)

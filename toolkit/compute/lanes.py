@@ -4,37 +4,40 @@ A `Lanes` value takes + - * / with its like or with a number. LLVM splits it ove
 the processor has, so kernels written with it run anywhere. Indices count elements from the start of
 a C-contiguous array, whatever its shape, and are not checked.
 
-A *tile* is the accumulator of a matrix product: TILE_ROWS rows of TILE_COLUMNS, as one long vector.
-In memory its rows lie GROUP elements apart. Its factors are stored as FACTOR: bfloat16 where the
-processor multiplies pairs of them (at twice the float32 rate), and float32 elsewhere.
+Matrix products add up in an *accumulator*: some rows of COLUMNS numbers, held in registers.
 """
 
 import operator
+import platform
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Any
 
-import llvmlite.binding
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, codegen, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from toolkit.compute.arrays import Array
-
-_FEATURES = numba.config.CPU_FEATURES
-if _FEATURES is None:
-    _FEATURES = "" if numba.config.CPU_NAME else llvmlite.binding.get_host_cpu_features().flatten()
 
 intrinsic: Any = numba.extending.intrinsic  # untyped, since kernels call these without the context
 
 LANES = 16
 GROUP = 32
-# As many accumulators as hide the multiplier's latency and still fit the registers.
-TILE_ROWS, TILE_COLUMNS = (8, 32) if "+avx512f" in _FEATURES else (4, 16)
-PAIR = 2 if "+avx512bf16" in _FEATURES else 1  # factors that one multiply-add consumes
-FACTOR = np.dtype(np.uint16 if PAIR == 2 else np.float32)
-Factors = Annotated[Array, FACTOR.name, 1]
+
+
+def _registers() -> tuple[int, int, int]:
+    """The lanes of a register, and the rows and columns of the largest accumulator that leaves a few free."""
+    features = numba.config.CPU_FEATURES
+    features = (codegen.get_host_cpu_features() if features is None else features).split(",")
+    if "+avx512f" in features:
+        return 16, 12, 32
+    if "+avx" in features or "+avx2" in features:
+        return 8, 6, 16
+    return 4, (6 if platform.machine().lower() in ("aarch64", "arm64") else 3), 16
+
+
+REGISTER, ROWS, COLUMNS = _registers()
 
 _FLOAT, _I32 = ir.FloatType(), ir.IntType(32)
 
@@ -44,18 +47,6 @@ def aligned_zeros(count: int, dtype: Any) -> Array:
     raw = np.zeros(count * np.dtype(dtype).itemsize + 64, np.uint8)
     start = -raw.ctypes.data % 64
     return raw[start : start + raw.size - 64].view(dtype)
-
-
-def to_factors(values: Array) -> Array:
-    """Any array as flat, aligned factors."""
-    factors = aligned_zeros(values.size, FACTOR)
-    exact = np.ascontiguousarray(values, np.float32).ravel()
-    factors[:] = (exact.view(np.uint32) + 0x8000) >> 16 if PAIR == 2 else exact
-    return factors
-
-
-def from_factors(factors: Array) -> Array:
-    return np.left_shift(factors, 16, dtype=np.uint32).view(np.float32) if PAIR == 2 else factors.copy()
 
 
 class _Lanes(types.Type):
@@ -70,13 +61,7 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(_FLOAT, lanes.count))
 
 
-class _BFloat(ir.Type):
-    def _to_string(self) -> str:
-        return "bfloat"
-
-
-_VECTOR, _TILE = _Lanes(LANES), _Lanes(TILE_ROWS * TILE_COLUMNS)
-_PAIRS = ir.VectorType(_BFloat(), 2 * LANES)
+_VECTOR, _REGISTER, _ROW = _Lanes(LANES), _Lanes(REGISTER), _Lanes(COLUMNS)
 
 
 def _pick(builder: Any, first: Any, second: Any, indices: Any) -> Any:
@@ -93,13 +78,6 @@ def _split(builder: Any, vector: Any, size: int) -> list[Any]:
     return [_pick(builder, vector, vector, range(i, i + size)) for i in range(0, vector.type.count, size)]
 
 
-def _join(builder: Any, parts: list[Any]) -> Any:
-    while len(parts) > 1:
-        both = range(2 * parts[0].type.count)
-        parts = [_pick(builder, a, b, both) for a, b in zip(parts[::2], parts[1::2], strict=True)]
-    return parts[0]
-
-
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     kind = ir.FunctionType(result, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
@@ -114,25 +92,21 @@ class _Place:
         self.builder, self.dtype = builder, kinds[0].dtype
         self.element = context.get_data_type(self.dtype)
 
-    def _at(self, kind: Any, offset: int) -> Any:
-        return self.builder.bitcast(self.builder.gep(self.pointer, [_I32(offset)]), kind.as_pointer())
+    def _at(self, kind: Any, offset: Any) -> Any:
+        offset = _I32(offset) if isinstance(offset, int) else offset
+        return self.builder.bitcast(self.builder.gep(self.pointer, [offset]), kind.as_pointer())
 
-    def raw(self, kind: Any, offset: int = 0) -> Any:
+    def raw(self, kind: Any, offset: Any = 0) -> Any:
         return self.builder.load(self._at(kind, offset), align=1)
 
-    def read(self, count: int, offset: int = 0) -> Any:
-        floats, words = ir.VectorType(_FLOAT, count), ir.VectorType(_I32, count)
+    def read(self, count: int, offset: Any = 0) -> Any:
         value = self.raw(ir.VectorType(self.element, count), offset)
-        if self.dtype == types.uint16:  # bfloat16 is the upper half of a float32
-            widened = self.builder.shl(self.builder.zext(value, words), ir.Constant(words, [16] * count))
-            return self.builder.bitcast(widened, floats)
-        return value if self.dtype == types.float32 else self.builder.sitofp(value, floats)
+        if self.dtype == types.float32:
+            return value
+        return self.builder.sitofp(value, ir.VectorType(_FLOAT, count))
 
-    def write(self, value: Any, offset: int = 0) -> None:
-        if self.dtype == types.uint16:
-            low, high = _split(self.builder, value, LANES)
-            value = _call(self.builder, "llvm.x86.avx512bf16.cvtne2ps2bf16.512", _PAIRS, high, low)
-        elif self.dtype != types.float32:  # the caller keeps it in the integer's range
+    def write(self, value: Any, offset: Any = 0) -> None:
+        if self.dtype != types.float32:  # the caller keeps it in the integer's range
             whole = _call(self.builder, f"llvm.rint.v{LANES}f32", value.type, value)
             words = self.builder.fptosi(whole, ir.VectorType(_I32, LANES))
             value = self.builder.trunc(words, ir.VectorType(self.element, LANES))
@@ -148,22 +122,19 @@ def _memory(result: Any, emit: Callable[..., Any]) -> Any:
     return intrinsic(typer)
 
 
-_ROW_STARTS = range(0, TILE_ROWS * GROUP, GROUP)
+def _prefetch(builder: Any, place: _Place) -> None:
+    to_read, into_every_cache, as_data = _I32(0), _I32(3), _I32(1)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), place.pointer, to_read, into_every_cache, as_data)
+
+
 load = _memory(_VECTOR, lambda b, at: at.read(LANES))
-load_tile = _memory(_TILE, lambda b, at: _join(b, [at.read(TILE_COLUMNS, row) for row in _ROW_STARTS]))
-load_rows = _memory(_TILE, lambda b, at: _join(b, [at.read(TILE_COLUMNS)] * TILE_ROWS))  # all rows alike
+load_register = _memory(_REGISTER, lambda b, at: at.read(REGISTER))  # for code that has many values live
+prefetch = _memory(types.void, _prefetch)  # a cache line; the index may lie outside the array
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """Write a vector or a tile."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        place = _Place(context, builder, signature.args, values)
-        for row, part in enumerate(_split(builder, values[2], TILE_COLUMNS if lanes == _TILE else LANES)):
-            place.write(part, row * GROUP)
-
-    return types.void(array, index, lanes), emit
+    return types.void(array, index, lanes), lambda c, b, s, v: _Place(c, b, s.args, v).write(v[2])
 
 
 @intrinsic
@@ -184,25 +155,46 @@ def transpose(_: Any, source: Any, i: Any, target: Any, j: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def multiply_add(_: Any, tile: Any, left: Any, i: Any, right: Any, j: Any, stride: Any) -> Any:
-    """tile[r, c] + sum over p < PAIR of left[i + r * stride + p] * right[j + c * PAIR + p]."""
+def accumulator(_: Any, rows: Any) -> Any:
+    """Zeros, in a constant number of rows."""
+    kind = types.UniTuple(_ROW, rows.literal_value)
+    return kind(rows), lambda context, *_: context.get_constant_null(kind)
+
+
+def _rows(builder: Any, sums: Any, stride: Any) -> list[tuple[Any, Any]]:
+    """Each row of an accumulator, and its offset in memory."""
+    rows = cgutils.unpack_tuple(builder, sums)
+    return [(row, builder.mul(stride, stride.type(number))) for number, row in enumerate(rows)]
+
+
+@intrinsic
+def add_outer(_: Any, sums: Any, left: Any, i: Any, stride: Any, right: Any, j: Any) -> Any:
+    """sums[r, c] + left[i + r * stride] * right[j + c]"""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        rows = _Place(context, builder, signature.args[1:], values[1:])
-        columns = _Place(context, builder, signature.args[3:], values[3:])
-        kind = _PAIRS if PAIR == 2 else ir.VectorType(_FLOAT, LANES)
-        sums = []
-        for number, total in enumerate(_split(builder, values[0], LANES)):
-            row, column = divmod(number * LANES, TILE_COLUMNS)
-            a = builder.bitcast(_repeat(builder, rows.raw(_FLOAT, row * stride.literal_value), LANES), kind)
-            b = columns.raw(kind, column * PAIR)
-            if PAIR == 2:
-                sums.append(_call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", total.type, total, b, a))
-            else:
-                sums.append(_call(builder, f"llvm.fmuladd.v{LANES}f32", total.type, a, b, total))
-        return _join(builder, sums)
+        scalars = _Place(context, builder, signature.args[1:], values[1:])
+        vector = _Place(context, builder, signature.args[4:], values[4:]).read(COLUMNS)
+        rows = []
+        for row, offset in _rows(builder, values[0], values[3]):
+            factor = _repeat(builder, scalars.raw(_FLOAT, offset), COLUMNS)
+            rows.append(_call(builder, f"llvm.fmuladd.v{COLUMNS}f32", row.type, factor, vector, row))
+        return cgutils.pack_array(builder, rows)
 
-    return tile(tile, left, i, right, j, stride), emit
+    return sums(sums, left, i, types.intp, right, j), emit
+
+
+def _writer(add: bool) -> Any:
+    """`function(array, index, stride, sums)`, for an accumulator whose rows lie `stride` apart."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        place = _Place(context, builder, signature.args, values)
+        for row, offset in _rows(builder, values[3], values[2]):
+            place.write(builder.fadd(row, place.read(COLUMNS, offset)) if add else row, offset)
+
+    return intrinsic(lambda _, array, index, stride, sums: (types.void(array, index, types.intp, sums), emit))
+
+
+store_rows, add_to_rows = _writer(add=False), _writer(add=True)
 
 
 def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,7 +1,8 @@
 """A network's shape and weights.
 
-The *trunk* turns a window of pixels into what bilinear interpolation lacks there. The *survey* looks
-over the page once, and sets a bias and a gain for each of the trunk's hidden units (see `survey`).
+The *trunk* turns a window of pixels into what bilinear interpolation lacks there. The *degradation
+encoder* looks over the page once, and modulates each of the trunk's hidden units (see `encoder`).
+In files, the encoder is called "survey", and the matrix that gives the modulation "tuning".
 """
 
 from dataclasses import dataclass
@@ -11,11 +12,12 @@ import numpy as np
 
 from toolkit.compute.arrays import Array, F32x2
 from toolkit.errors import UsageError
-from toolkit.network.layers import LEAKY, LINEAR, SIGMOID, Layer, padded
+from toolkit.network.convolution import LEAKY, LINEAR, SIGMOID, Convolution
+from toolkit.network.feature_maps import padded
 
 SCALES = (0.5, 2, 3, 4)
-SURVEY_WIDTH, _SURVEY_DEPTH = 32, 3
-CODE_WIDTH = 64  # hidden units between the survey's findings and the trunk's tuning
+ENCODER_WIDTH, _ENCODER_DEPTH = 32, 3
+CODE_WIDTH = 64  # hidden units between the encoder's statistics and the trunk's modulation
 
 Parameters = dict[str, Array]
 
@@ -27,7 +29,7 @@ class Architecture:
     depth: int  # 3x3 layers after the first hidden layer
     window: int = 5  # the side of the first layer's window, in input pixels
     sigmoid: bool = False  # bipolar sigmoids instead of leaky rectifiers
-    survey: bool = True
+    survey: bool = True  # whether there is a degradation encoder
 
     def __post_init__(self) -> None:
         if self.scale not in SCALES:
@@ -63,12 +65,12 @@ class Architecture:
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """The shape of each parameter, by name."""
-        inputs, width, narrow = self.window**2, self.width, SURVEY_WIDTH
+        inputs, width, narrow = self.window**2, self.width, ENCODER_WIDTH
         trunk = [(1, 1, inputs, width), *[(3, 3, width, width)] * self.depth, (1, 1, width, self.cell**2)]
         weights: dict[str, tuple[int, ...]] = {f"trunk{n}": shape for n, shape in enumerate(trunk)}
         if self.survey:
-            survey = [(1, 1, inputs, narrow), *[(3, 3, narrow, narrow)] * _SURVEY_DEPTH]
-            weights |= {f"survey{n}": shape for n, shape in enumerate(survey)}
+            encoder = [(1, 1, inputs, narrow), *[(3, 3, narrow, narrow)] * _ENCODER_DEPTH]
+            weights |= {f"survey{n}": shape for n, shape in enumerate(encoder)}
             weights |= {"code": (narrow, CODE_WIDTH), "tuning": (CODE_WIDTH, (self.depth + 1) * 2 * width)}
         return weights | {f"{name}_bias": shape[-1:] for name, shape in weights.items() if name != "tuning"}
 
@@ -112,20 +114,21 @@ class Model:
         return sum(values.size for values in self.parameters.values())
 
     @cached_property
-    def trunk(self) -> list[Layer]:
+    def trunk(self) -> list[Convolution]:
         return self._stack("trunk", self.architecture.depth + 2)
 
     @cached_property
-    def survey(self) -> list[Layer]:
-        return self._stack("survey", _SURVEY_DEPTH + 1)
+    def encoder(self) -> list[Convolution]:
+        return self._stack("survey", _ENCODER_DEPTH + 1)
 
-    def _stack(self, name: str, count: int) -> list[Layer]:
+    def _stack(self, name: str, count: int) -> list[Convolution]:
         hidden = SIGMOID if self.architecture.sigmoid else LEAKY
         return [
-            Layer(self.parameters[f"{name}{n}"], hidden if n < count - 1 else LINEAR) for n in range(count)
+            Convolution(self.parameters[f"{name}{n}"], hidden if n < count - 1 else LINEAR)
+            for n in range(count)
         ]
 
-    def plain_tunings(self, name: str, count: int) -> list[F32x2]:
+    def plain_modulations(self, name: str, count: int) -> list[F32x2]:
         """Each layer's own bias, and a gain of one."""
         biases = [padded(self.parameters[f"{name}{n}_bias"]) for n in range(count)]
         return [np.stack([bias, np.ones_like(bias)]) for bias in biases]

@@ -1,6 +1,7 @@
-"""Running a network over a page, in tiles, and only where there is something on the paper."""
+"""Running a network over a page, in blocks, and only where there is something on the paper."""
 
 import itertools
+import math
 import threading
 from dataclasses import dataclass
 
@@ -8,16 +9,16 @@ import numpy as np
 
 from toolkit.compute.arrays import Array, F32x1, F32x2, I64x1, Out, U8x2
 from toolkit.compute.jit import kernel
-from toolkit.compute.lanes import FACTOR, GROUP, TILE_ROWS, Factors, aligned_zeros, load, store
+from toolkit.compute.lanes import COLUMNS, LANES, aligned_zeros, load, store
 from toolkit.compute.threads import parallel_map
 from toolkit.image.bands import to_levels
 from toolkit.image.base import Bilinear, Rows
 from toolkit.image.windows import mirrored
-from toolkit.network.layers import LEVELS_PER_UNIT, Grid, gather_windows, groups
+from toolkit.network.encoder import modulate_for_page
+from toolkit.network.feature_maps import LEVELS_PER_UNIT, TILE, Grid, gather_windows, groups
 from toolkit.network.model import Model
-from toolkit.network.survey import tune_to_page
 
-_TILE = 224  # cells a side at most: larger tiles waste less on their rims, smaller ones stay in cache
+_BLOCK = 224  # cells a side at most: larger blocks waste less on their rims, smaller ones stay in cache
 # Where no neighbours differ by more than _FLAT levels within _REACH cells, interpolation is right as it is.
 _FLAT, _REACH = 1.5, 3
 # On a bilevel page a network hedges against specks that the threshold hid, which would leave a haze.
@@ -38,7 +39,7 @@ class Network:
 
     def open(self, plane: Array) -> Rows:
         cell = self.model.architecture.cell
-        tunings, interpolated = tune_to_page(self.model, plane), Bilinear(self.scale).open(plane)
+        modulations, interpolated = modulate_for_page(self.model, plane), Bilinear(self.scale).open(plane)
         white = np.iinfo(plane.dtype).max
         bilevel = all(((line == 0) | (line == white)).all() for line in plane)
 
@@ -46,8 +47,8 @@ class Network:
             first, last = top // cell, -(-bottom // cell)
             levels = interpolated(first * cell, last * cell)
 
-            def refine(tile: tuple[range, range]) -> None:
-                _refine(self.model, tunings, plane, *tile, levels, (tile[0].start - first) * cell)
+            def refine(block: tuple[range, range]) -> None:
+                _refine(self.model, modulations, plane, *block, levels, (block[0].start - first) * cell)
 
             parallel_map(refine, itertools.product(_cut(first, last), _cut(0, levels.shape[1] // cell)))
             if bilevel:
@@ -60,15 +61,15 @@ class Network:
 
 
 def _cut(start: int, stop: int) -> list[range]:
-    edges = np.linspace(start, stop, -(-(stop - start) // _TILE) + 1).astype(int)
+    edges = np.linspace(start, stop, -(-(stop - start) // _BLOCK) + 1).astype(int)
     return [range(*pair) for pair in itertools.pairwise(edges)]
 
 
-def _sheets(length: int) -> list[Factors]:
-    """Two sheets of this thread's. What they hold from earlier tiles reaches no wanted pixel."""
-    if len(getattr(_scratch, "sheets", [()])[0]) < length:
-        _scratch.sheets = [aligned_zeros(length, FACTOR) for _ in range(2)]
-    return list(_scratch.sheets)
+def _feature_maps(length: int) -> list[F32x1]:
+    """Two feature maps of this thread's. What they hold from earlier blocks reaches no wanted pixel."""
+    if len(getattr(_scratch, "feature_maps", [()])[0]) < length:
+        _scratch.feature_maps = [aligned_zeros(length, np.float32) for _ in range(2)]
+    return list(_scratch.feature_maps)
 
 
 def _grown(mask: Array) -> Array:
@@ -82,14 +83,25 @@ def _grown(mask: Array) -> Array:
     return tall
 
 
+def _read_by(mask: Array) -> Array:
+    """The rows that Winograd's method reads for those of a mask: their tiles', and their neighbours."""
+    read = mask.reshape(-1, TILE, mask.shape[1]).any(1).repeat(TILE, 0)
+    read[1:] |= mask[:-1]
+    read[:-1] |= mask[1:]
+    return read
+
+
 def _refine(
-    model: Model, tunings: list[F32x2], plane: Array, rows: range, columns: range, levels: F32x2, top: int
+    model: Model, modulations: list[F32x2], plane: Array, rows: range, columns: range, levels: F32x2, top: int
 ) -> None:
-    """Add the network's output for a tile of cells to `levels`, from row `top` on."""
+    """Add the network's output for a block of cells to `levels`, from row `top` on."""
     shape = model.architecture
-    stride, margin, rim = shape.stride, shape.margin, max(shape.depth, _REACH + 1)
-    grid = Grid(len(rows) + 2 * rim, -(-(len(columns) + 2 * rim) // 8) * 8)
-    corner = [(cells.start - rim) * stride - margin for cells in (rows, columns)]
+    stride, margin = shape.stride, shape.margin
+    # Rounding errors spread a tile for every two layers. Tiles lie where they would on the whole page.
+    rim = max(shape.depth // 2 + 1, 1) * TILE
+    above, left = (rim + cells.start % TILE for cells in (rows, columns))
+    grid = Grid(*(math.ceil((n + rim) / TILE) * TILE for n in (above + len(rows), left + len(columns))))
+    corner = (rows.start - above) * stride - margin, (columns.start - left) * stride - margin
     size = [cells * stride + 2 * margin for cells in (grid.rows, grid.columns)]
     source = to_levels(mirrored(plane, *corner, *size))
 
@@ -101,23 +113,25 @@ def _refine(
     marked = np.logical_or.reduce([marked[y::stride, x::stride] for y, x in np.ndindex(stride, stride)])
     for _ in range(_REACH):
         marked = _grown(marked)
-    tile = np.s_[rim : rim + len(rows), rim : rim + len(columns)]
+    block = np.s_[above : above + len(rows), left : left + len(columns)]
     needed = np.zeros_like(marked)
-    needed[tile] = marked[tile]
+    needed[block] = marked[block]
     if not needed.any():
         return
 
-    blocks: list[I64x1] = []  # of each layer; each 3x3 layer needs one more ring of the layer before it
+    tiles: list[I64x1] = []  # of each layer
     for layer in reversed(model.trunk):
-        blocks.insert(0, grid.blocks[needed.view(f"u{TILE_ROWS}").ravel() != 0])
-        needed = _grown(needed) if len(layer.weights) == 3 else needed
-    before, after = _sheets(groups(max(shape.width, shape.window**2)) * grid.size * GROUP)
-    gather_windows(source, shape.window, stride, grid, blocks[0], before)
-    for layer, listed, tuning in zip(model.trunk, blocks, tunings, strict=True):
-        layer.run(grid, listed, before, after, tuning)
+        listed = needed.view(np.uint32).reshape(-1, TILE, grid.columns // TILE).any(1)
+        tiles.insert(0, grid.tiles[listed.ravel()])
+        if layer.side == 3:
+            needed = _read_by(_read_by(needed).T).T.copy()
+    before, after = _feature_maps(groups(max(shape.width, shape.window**2)) * grid.size * COLUMNS)
+    gather_windows(source, shape.window, stride, grid, tiles[0], before)
+    for layer, listed, modulation in zip(model.trunk, tiles, modulations, strict=True):
+        layer.run(grid, listed, before, after, modulation)
         before, after = after, before
-    wanted, first = np.ascontiguousarray(marked[tile]).view(np.uint8), grid.first + rim * grid.pitch + rim
-    scratch = np.empty(GROUP, np.float32)
+    wanted, first = np.ascontiguousarray(marked[block]).view(np.uint8), grid.first + above * grid.pitch + left
+    scratch = np.empty(LANES, np.float32)
     _add_cells(
         before, first, grid.pitch, wanted, shape.cell, top, columns.start * shape.cell, scratch, levels
     )
@@ -125,13 +139,13 @@ def _refine(
 
 @kernel
 def _add_cells(
-    sheet: Factors, first: int, pitch: int, wanted: U8x2, cell: int, top: int, left: int,
+    features: F32x1, first: int, pitch: int, wanted: U8x2, cell: int, top: int, left: int,
     scratch: Out[F32x1], levels: Out[F32x2],
 ) -> None:  # fmt: skip
     for y in range(wanted.shape[0]):
         for x in range(wanted.shape[1]):
             if wanted[y, x]:
-                store(scratch, 0, load(sheet, (first + y * pitch + x) * GROUP) * LEVELS_PER_UNIT)
+                store(scratch, 0, load(features, (first + y * pitch + x) * COLUMNS) * LEVELS_PER_UNIT)
                 for i in range(cell):
                     for j in range(cell):
                         at = np.uint64(top + y * cell + i), np.uint64(left + x * cell + j)

@@ -9,8 +9,8 @@ from toolkit.compute.arrays import Array, F32x2, U8x2
 from toolkit.image.bands import to_levels
 from toolkit.image.resample import resample
 from toolkit.image.windows import mirrored
+from toolkit.network.encoder import PATCH
 from toolkit.network.model import Architecture
-from toolkit.network.survey import PATCH
 from toolkit.simulate.degrade import Degradation, degrade, random_degradation, thresholded, to_bytes
 
 _BILEVEL = 0.06  # the share of simulated captures

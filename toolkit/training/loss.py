@@ -6,10 +6,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from toolkit.compute.arrays import Array
-from toolkit.network import survey
-from toolkit.network.layers import LEVELS_PER_UNIT, gather_windows
-from toolkit.network.model import SURVEY_WIDTH, Model, Parameters
-from toolkit.network.survey import GRID, PATCH
+from toolkit.network import encoder
+from toolkit.network.encoder import GRID, PATCH
+from toolkit.network.feature_maps import LEVELS_PER_UNIT, gather_windows
+from toolkit.network.model import ENCODER_WIDTH, Model, Parameters
 from toolkit.training.backprop import Tape
 from toolkit.training.examples import Example
 
@@ -23,29 +23,29 @@ class Loss:
     """
 
     def __init__(self, model: Model) -> None:
-        self._input = GRID.sheet(model.architecture.window**2)
+        self._input = GRID.feature_map(model.architecture.window**2)
         self._trunk = Tape(GRID, model.trunk)
-        self._survey = Tape(GRID, model.survey) if model.architecture.survey else None
+        self._encoder = Tape(GRID, model.encoder) if model.architecture.survey else None
 
     def __call__(self, model: Model, examples: Iterable[Example], learn: bool) -> tuple[float, Parameters]:
         """The loss and, if `learn`, its gradient."""
         gradient: Parameters = defaultdict(lambda: np.zeros((), np.float32))
         total = sum(self._one(model, example, gradient if learn else None) for example in examples)
-        for name, tape in ("trunk", self._trunk), ("survey", self._survey):
+        for name, tape in ("trunk", self._trunk), ("survey", self._encoder):
             if learn and tape:
                 gradient |= {f"{name}{n}": values for n, values in enumerate(tape.take_weight_gradients())}
         return total, dict(gradient)
 
     def _one(self, model: Model, example: Example, gradient: Parameters | None) -> float:
         shape, code = model.architecture, None
-        gather_windows(example.levels, shape.window, shape.stride, GRID, GRID.blocks, self._input)
-        if self._survey:
-            plain = model.plain_tunings("survey", len(model.survey))
-            seen = self._survey.forward(model.survey, self._input, plain)
-            weights = survey.attention(example.levels, shape.margin, shape.stride)
-            energies = survey.energies(seen, weights)
-            code = survey.encode(model, np.log(energies))
-        output = self._trunk.forward(model.trunk, self._input, survey.tunings(model, code))
+        gather_windows(example.levels, shape.window, shape.stride, GRID, GRID.tiles, self._input)
+        if self._encoder:
+            plain = model.plain_modulations("survey", len(model.encoder))
+            seen = self._encoder.forward(model.encoder, self._input, plain)
+            weights = encoder.attention(example.levels, shape.margin, shape.stride)
+            energies = encoder.energies(seen, weights)
+            code = encoder.encode(model, np.log(energies))
+        output = self._trunk.forward(model.trunk, self._input, encoder.modulations(model, code))
         error = _error(example.base + LEVELS_PER_UNIT * output, example)
         count = (PATCH - 2 * _RIM) ** 2 * error.shape[2]
         loss = float(np.sqrt(np.vdot(error, error) / count + 1))  # the 1 keeps blank patches from ruling
@@ -61,15 +61,15 @@ class Loss:
 
         slopes = self._trunk.backward(error * np.float32(LEVELS_PER_UNIT / count / loss))
         add_biases("trunk", slopes)
-        if self._survey and code is not None:
-            tuning = np.stack(slopes[:-1])[:, :, : shape.width].ravel()
-            hidden = model.parameters["tuning"] @ tuning * (1 - code * code)
-            add("tuning", np.outer(code, tuning))
+        if self._encoder and code is not None:
+            modulation = np.stack(slopes[:-1])[:, :, : shape.width].ravel()
+            hidden = model.parameters["tuning"] @ modulation * (1 - code * code)
+            add("tuning", np.outer(code, modulation))
             add("code_bias", hidden)
             add("code", np.outer(np.log(energies), hidden / 4))
             by_energy = model.parameters["code"] @ hidden / 4 / energies
-            by_output = seen * (weights * (2 / weights.sum()))[..., None] * by_energy.reshape(SURVEY_WIDTH)
-            add_biases("survey", self._survey.backward(by_output))
+            by_output = seen * (weights * (2 / weights.sum()))[..., None] * by_energy.reshape(ENCODER_WIDTH)
+            add_biases("survey", self._encoder.backward(by_output))
         return loss
 
 

@@ -1,9 +1,9 @@
-"""What the whole page says about its blur, noise and type, as a tuning of the trunk.
+"""The degradation encoder: what a whole page says about its blur, noise and type.
 
 A few pixels cannot tell a blurred capture from a soft original; a page can. A small stack of layers
-runs over sample patches, the logarithm of each channel's mean energy makes the page's *findings*, and
-a dense layer turns those into a bias and a gain for every hidden unit of the trunk. It is trained
-with the trunk, on the same error, and costs nothing per pixel.
+runs over sample patches, the logarithm of each channel's mean energy makes the page's *statistics*, and
+a dense layer turns those into a *modulation*: a bias and a gain for every hidden unit of the trunk.
+It is trained with the trunk, on the same error, and costs nothing per pixel.
 """
 
 import numpy as np
@@ -12,10 +12,10 @@ from toolkit.compute.arrays import Array, F32x1, F32x2
 from toolkit.compute.threads import parallel_map
 from toolkit.image.bands import to_levels
 from toolkit.image.windows import mirrored
-from toolkit.network.layers import Grid, gather_windows
-from toolkit.network.model import SURVEY_WIDTH, Model
+from toolkit.network.feature_maps import Grid, gather_windows
+from toolkit.network.model import ENCODER_WIDTH, Model
 
-PATCH = 64  # cells a side, of the patches that are surveyed and trained on
+PATCH = 64  # cells a side, of the patches that are encoded and trained on
 GRID = Grid(PATCH, PATCH)
 _PATCHES = 12  # more change the result by less than the noise does
 _QUIET = 1e-3  # added to energies, so that their logarithm is steady on blank paper
@@ -23,7 +23,7 @@ _MOST_LOG_GAIN = 2.0
 
 
 def attention(levels: F32x2, margin: int, stride: int) -> F32x2:
-    """Each cell's weight in a patch's findings: edges count, so the amount of paper does not."""
+    """Each cell's weight in a patch's statistics: edges count, so the amount of paper does not."""
     cells = levels[margin : len(levels) - margin : stride, margin : len(levels) - margin : stride]
     weights = np.zeros((PATCH, PATCH), np.float32)
     slope = abs(cells[3:-1, 2:-2] - cells[1:-3, 2:-2]) + abs(cells[2:-2, 3:-1] - cells[2:-2, 1:-3])
@@ -32,11 +32,11 @@ def attention(levels: F32x2, margin: int, stride: int) -> F32x2:
 
 
 def energies(outputs: Array, weights: F32x2) -> F32x1:
-    return weights.ravel() @ np.square(outputs.reshape(-1, SURVEY_WIDTH)) / weights.sum() + _QUIET
+    return weights.ravel() @ np.square(outputs.reshape(-1, ENCODER_WIDTH)) / weights.sum() + _QUIET
 
 
-def encode(model: Model, findings: F32x1) -> F32x1:
-    return np.tanh(findings @ model.parameters["code"] / 4 + model.parameters["code_bias"])
+def encode(model: Model, statistics: F32x1) -> F32x1:
+    return np.tanh(statistics @ model.parameters["code"] / 4 + model.parameters["code_bias"])
 
 
 def adjustments(model: Model, code: F32x1) -> Array:
@@ -45,35 +45,35 @@ def adjustments(model: Model, code: F32x1) -> Array:
     return raw.clip(-_MOST_LOG_GAIN, _MOST_LOG_GAIN)
 
 
-def tunings(model: Model, code: F32x1 | None) -> list[F32x2]:
-    tuned = model.plain_tunings("trunk", len(model.trunk))
+def modulations(model: Model, code: F32x1 | None) -> list[F32x2]:
+    modulated = model.plain_modulations("trunk", len(model.trunk))
     if code is not None:
-        for tuning, (bias, log_gain) in zip(tuned, adjustments(model, code), strict=False):
-            tuning[0, : len(bias)] += bias
-            tuning[1, : len(bias)] = np.exp(log_gain)
-    return tuned
+        for modulation, (bias, log_gain) in zip(modulated, adjustments(model, code), strict=False):
+            modulation[0, : len(bias)] += bias
+            modulation[1, : len(bias)] = np.exp(log_gain)
+    return modulated
 
 
-def tune_to_page(model: Model, plane: Array) -> list[F32x2]:
-    """The trunk's tunings for this uint8 or uint16 page."""
+def modulate_for_page(model: Model, plane: Array) -> list[F32x2]:
+    """The trunk's modulations for this uint8 or uint16 page."""
     shape = model.architecture
     if not shape.survey:
-        return tunings(model, None)
+        return modulations(model, None)
     side = PATCH * shape.stride + 2 * shape.margin
-    plain = model.plain_tunings("survey", len(model.survey))
+    plain = model.plain_modulations("survey", len(model.encoder))
 
     def look(corner: tuple[int, int]) -> tuple[F32x1, float]:
         levels = to_levels(mirrored(plane, corner[0] - shape.margin, corner[1] - shape.margin, side, side))
-        sheet = GRID.sheet(shape.window**2)
-        gather_windows(levels, shape.window, shape.stride, GRID, GRID.blocks, sheet)
-        for layer, tuning in zip(model.survey, plain, strict=True):
-            source, sheet = sheet, GRID.sheet(SURVEY_WIDTH)
-            layer.run(GRID, GRID.blocks, source, sheet, tuning)
+        features = GRID.feature_map(shape.window**2)
+        gather_windows(levels, shape.window, shape.stride, GRID, GRID.tiles, features)
+        for layer, tuning in zip(model.encoder, plain, strict=True):
+            source, features = features, GRID.feature_map(ENCODER_WIDTH)
+            layer.run(GRID, GRID.tiles, source, features, tuning)
         weights = attention(levels, shape.margin, shape.stride)
-        return np.log(energies(GRID.read(sheet, SURVEY_WIDTH), weights)), float(weights.sum())
+        return np.log(energies(GRID.read(features, ENCODER_WIDTH), weights)), float(weights.sum())
 
-    findings, weights = zip(*parallel_map(look, _busy_patches(plane, PATCH * shape.stride)), strict=True)
-    return tunings(model, encode(model, np.average(findings, 0, weights).astype(np.float32)))
+    statistics, weights = zip(*parallel_map(look, _busy_patches(plane, PATCH * shape.stride)), strict=True)
+    return modulations(model, encode(model, np.average(statistics, 0, weights).astype(np.float32)))
 
 
 def _busy_patches(plane: Array, side: int) -> list[tuple[int, int]]:
