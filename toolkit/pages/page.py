@@ -1,7 +1,7 @@
 """A page as every reader gives it and every writer takes it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +51,9 @@ class Page:
     def has_alpha(self) -> bool:
         return self.channels == 5 if self.cmyk else self.channels in (2, 4)
 
+    def with_pixels(self, pixels: Array) -> "Page":
+        return replace(self, pixels=pixels, jpeg=None)
+
     def grey(self) -> U8x2:
         """The luminance, with alpha laid over white."""
         from toolkit.image.luminance import luminance
@@ -70,6 +73,7 @@ class Header:
     aspect: float = 1.0  # the density of pixels across, over that down, where no dpi is stated
     vector: bool = False  # a PDF page with no scan, whose dpi is the reader's choice
     source: Path = Path()
+    number: int = 1  # of the page in its file
 
     def resized(self, shape: Shape, resize: Resize) -> Page:
         """The page at `shape`."""
