@@ -131,7 +131,7 @@ def test_real_files_come_out_as_their_manifest_implies(shared, tmp_path):
     for row in rows:
         source, count = shared / "formats" / row["file"], int(row["pages"])
         target = tmp_path / ("out.pdf" if source.suffix == ".pdf" else "out.tif")
-        assert enlarge(source, target).error is None
+        assert enlarge(source, target, force=True).error is None
         sides = [(row[side].split(";") * count)[:count] for side in ("height", "width")]
         dpi = (
             None
