@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from toolkit.api import learn, nn_resize, super_resolve
+    from toolkit.batch.api import enlarge_file
     from toolkit.compute.threads import set_threads
     from toolkit.errors import TkError
     from toolkit.measure.metrics import score
@@ -19,6 +20,7 @@ __all__ = [
     "Store",
     "TkError",
     "build_graph",
+    "enlarge_file",
     "learn",
     "load_model",
     "load_store",
@@ -32,6 +34,7 @@ __all__ = [
 # Each name is imported when it is first used, so that `tk --help` does not wait for Numba.
 _HOMES = {
     "api": ("learn", "nn_resize", "super_resolve"),
+    "batch.api": ("enlarge_file",),
     "compute.threads": ("set_threads",),
     "errors": ("TkError",),
     "measure.metrics": ("score",),

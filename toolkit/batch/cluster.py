@@ -7,7 +7,7 @@ from dataclasses import replace
 from toolkit import __version__
 from toolkit.atomic import clear_leftovers
 from toolkit.batch.jobs import Job, Options, Outcome
-from toolkit.batch.one_file import enlarge_file
+from toolkit.batch.one_file import run_job
 from toolkit.compute.threads import set_threads
 from toolkit.errors import TkError
 
@@ -37,7 +37,7 @@ def run_on_cluster(
     with client:
         if not client.nthreads():
             logging.getLogger("toolkit").info("waiting for the cluster's first worker")
-        located = [Job(job.source.absolute(), job.target.absolute(), job.format) for job in jobs]
+        located = [job.absolute() for job in jobs]
         futures = client.map(
             _work, located, options=options, threads=threads, version=__version__, pure=False
         )
@@ -63,4 +63,4 @@ def _work(job: Job, options: Options, threads: int | None, version: str) -> Outc
     if version != __version__:
         raise TkError(f"a worker has tk {__version__}, not {version}")
     set_threads(threads)
-    return enlarge_file(job, options)
+    return run_job(job, options)

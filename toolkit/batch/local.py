@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from toolkit.batch.jobs import Job, Options, Outcome
-from toolkit.batch.one_file import enlarge_file
+from toolkit.batch.one_file import run_job
 from toolkit.compute.threads import thread_count
 
 _FILES_AT_ONCE = 3  # one being decoded, one resized and one encoded
@@ -22,7 +22,7 @@ def run_locally(
             shares[job] = share
             progress(finished + sum(shares.copy().values()), len(jobs))
 
-        return enlarge_file(job, options, advance)
+        return run_job(job, options, advance)
 
     pool = ThreadPoolExecutor(_FILES_AT_ONCE if thread_count() > 1 else 1, "tk-file")
     try:

@@ -1,26 +1,32 @@
 """The work on one file, which is the same on a thread and on a cluster's worker."""
 
-import hashlib
 import math
 import time
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 
-from toolkit.atomic import replacing
+from toolkit.atomic import Overtaken, replacing, stamp
 from toolkit.batch.jobs import Job, Options, Outcome
 from toolkit.batch.page_run import PageRun, Progress, claim_memory
-from toolkit.batch.sizing import size_page
+from toolkit.batch.record import Record, content_hash, place
+from toolkit.batch.reruns import is_up_to_date, own_record
+from toolkit.batch.sizing import Sizing, size_page
 from toolkit.errors import TkError
 from toolkit.pages.document import Document, open_document
-from toolkit.pages.provenance import Provenance, read_provenance
+from toolkit.pages.page import Header
 from toolkit.pages.reading import format_of, reading
+from toolkit.permissions import restrict
 
 
-def enlarge_file(job: Job, options: Options, progress: Progress = lambda share: None) -> Outcome:
+def run_job(job: Job, options: Options, progress: Progress = lambda share: None) -> Outcome:
     """Make the job's output unless it is up to date. A failure is returned, so that others go on."""
     started = time.perf_counter()
     try:
-        outcome = _skip_or_make(job, options, progress)
+        try:
+            outcome = _skip_or_make(job, options, progress)
+        except Overtaken:  # what the other program wrote is judged like any existing file
+            outcome = _skip_or_make(job, options, progress)
     except TkError as error:
         outcome = Outcome(job.source, job.target, "failed", str(error))
     except Exception as error:
@@ -29,58 +35,98 @@ def enlarge_file(job: Job, options: Options, progress: Progress = lambda share: 
     return replace(outcome, seconds=time.perf_counter() - started)
 
 
+enlarge_file = run_job
+
+
 def _skip_or_make(job: Job, options: Options, progress: Progress) -> Outcome:
-    occupied = job.target.is_file() and job.target.stat().st_size > 0
+    seen, inputs = stamp(job.target), {path: stamp(path) for path in job.files}
+    occupied = bool(seen) and job.target.is_file() and job.target.stat().st_size > 0
     if occupied and options.skip_existing:
         return Outcome(job.source, job.target, "skipped")
-    format_of(job.source)  # refuses what must not even be hashed, such as a named pipe
-    with reading(job.source), job.source.open("rb") as file:
-        wanted = Provenance(hashlib.file_digest(file, "sha256").hexdigest(), options.shaping(), [])
+    record = _wanted_record(job, options)
     if occupied and not options.force:
-        found = read_provenance(job.target)
-        if found is None:
-            raise TkError(f"{job.target}: it exists and tk did not write it; --force replaces it")
-        if replace(found, stores=[]) == wanted and all(
-            options.recipe.identity(f) == id for f, id in found.stores
-        ):
-            return Outcome(job.source, job.target, "skipped", stores=tuple(found.stores))
-    with open_document(job.source, job.format) as document:
-        return _make(job, document, wanted, options, progress)
+        found = own_record(job, record)
+        if is_up_to_date(found, record, options):
+            stores = tuple(found.stores)
+            return Outcome(job.source, job.target, "skipped", doubtful=found.doubtful_pages, stores=stores)
+
+    with open_document(job.parts or job.source, job.format, options.write) as document:
+        sizings = [_sizing(header, options) for header in document.headers]
+        document.check_room([sizing.shape for sizing in sizings])
+        _make_folders(job)
+        made_from = (*job.files, *job.folders)
+        with replacing(job.target, made_from=made_from, seen=None if options.force else seen) as temporary:
+            outcome = _write(
+                job, document, sizings, record, temporary, PageRun(job.format, options, progress)
+            )
+            for path, before in inputs.items():
+                if stamp(path) != before:
+                    raise TkError(f"{path}: it changed while tk was reading it; run again")
+    return outcome
 
 
-def _make(job: Job, document: Document, record: Provenance, options: Options, progress: Progress) -> Outcome:
-    sizings = []
-    for header in document.headers:
-        with claim_memory(header, header.shape) if options.dpi else nullcontext():  # it may be measured
-            sizings.append(size_page(job.source, header, options))
-    document.check_room([sizing.shape for sizing in sizings])
-    factors = sorted({sizing.factor for sizing in sizings if sizing.factor})
-    record = replace(record, stores=[(factor, options.recipe.identity(factor)) for factor in factors])
-    chosen = [index for index, sizing in enumerate(sizings) if sizing.factor or not document.edit]
-    raw_bytes = sum(
-        math.prod(sizing.shape) * max(header.pixel_bits / 8, options.grey)
-        for header, sizing in zip(document.headers, sizings, strict=True)
-    )
+def _wanted_record(job: Job, options: Options) -> Record:
+    for path in job.files:
+        format_of(path)  # refuses what must not even be hashed, such as a named pipe
+    with reading(job.source):
+        content = content_hash(job.files)
+    return Record(content, options.shaping(), [], None if job.piped else place(job.source, job.target))
+
+
+def _sizing(header: Header, options: Options) -> Sizing:
+    with claim_memory(header, header.shape) if options.dpi else nullcontext():  # it may be measured
+        return size_page(header, options)
+
+
+def _make_folders(job: Job) -> None:
+    """A new folder that mirrors one of the input's is no more open than that."""
+    mirrored = {} if job.parts else dict(zip(job.target.parents, job.folders, strict=False))
     try:
+        new = [folder for folder in mirrored if not folder.exists()]
         job.target.parent.mkdir(parents=True, exist_ok=True)
+        for folder in new:
+            restrict(folder, folder.stat(), [mirrored[folder]])
     except OSError as error:
         raise TkError(f"{job.target}: cannot make its folder: {error.strerror}") from error
 
-    run = PageRun(job.format, options, progress)
-    with (
-        replacing(job.target) as temporary,
-        document.writer(temporary, str(record), chosen, raw_bytes) as write,
-    ):
-        run.all([(document.headers[index], sizings[index]) for index in chosen], write)
-    notes = dict.fromkeys([*document.notes, *(sizing.note for sizing in sizings if sizing.note), *run.notes])
+
+def _write(
+    job: Job, document: Document, sizings: list[Sizing], record: Record, path: Path, run: PageRun
+) -> Outcome:
+    options, pairs = run.options, list(zip(document.headers, sizings, strict=True))
+    numbers = [
+        header.number if document.edit else index
+        for index, header in enumerate(document.headers, 1)
+    ]
+    factors = sorted({sizing.factor for sizing in sizings if sizing.factor})
+    stores = [(factor, options.recipe.identity(factor)) for factor in factors]
+    record = replace(record, stores=stores).with_room_for(max(numbers, default=0))
+    # From PDF to PDF, an image that nothing changes keeps its bytes.
+    recoded = not document.edit or options.write.bilevel or options.write.quality
+    chosen = [index for index, sizing in enumerate(sizings) if sizing.factor or recoded]
+    raw_bytes = sum(_raw_bytes(header, sizing, options) for header, sizing in pairs)
+
+    with document.writer(path, str(record), chosen, raw_bytes) as write:
+        written = dict(zip(chosen, run.all([pairs[index] for index in chosen], write), strict=True))
+    pages = [written.get(index) or sizing.outcome() for index, sizing in enumerate(sizings)]
+    doubtful = sorted({number for number, page in zip(numbers, pages, strict=True) if page.doubtful})
+    record.seal(path, doubtful)
+    notes = dict.fromkeys(
+        [*document.notes, *(note for sizing in sizings for note in sizing.notes), *run.notes]
+    )
     return Outcome(
         job.source,
         job.target,
         "done",
-        None,
-        tuple(notes),
-        tuple(sizings),
-        tuple(record.stores),
-        run.primitives,
-        run.well_matched,
+        notes=tuple(notes),
+        pages=tuple(pages),
+        doubtful=tuple(doubtful),
+        stores=tuple(stores),
+        primitives=run.primitives,
+        well_matched=run.well_matched,
     )
+
+
+def _raw_bytes(header: Header, sizing: Sizing, options: Options) -> float:
+    turns_grey = options.grey or sizing.shape[0] < header.shape[0] or sizing.shape[1] < header.shape[1]
+    return math.prod(sizing.shape) * max(header.pixel_bits / 8, turns_grey)

@@ -1,40 +1,55 @@
 """A file's pages in order, each being encoded while the next is decoded and resized."""
 
+import functools
 import math
+import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from toolkit.batch.budget import Budget
-from toolkit.batch.jobs import Options, Sizing
+from toolkit.batch.jobs import Options, PageOutcome
+from toolkit.batch.sizing import Sizing
 from toolkit.pages.fitting import fit
-from toolkit.pages.page import Header, Page
+from toolkit.pages.page import Header, Page, Shape
 
 Progress = Callable[[float], None]  # takes the share of the file that is done
 
-_memory = Budget(150e6)  # bytes of the pages that are being decoded, resized and encoded at once
-# One page at a time, since each uses all cores; and always on one thread, since the C library keeps
-# freed memory for each thread apart.
-_computing = ThreadPoolExecutor(1, "tk-page")
+_BYTES_AT_ONCE = 150e6  # of the pages that are being decoded, resized and encoded
 _SMALL_PAGE = 128 * 128  # pixels; a smaller one cannot use all cores, so several are resized at once
 
 
-def claim_memory(header: Header, *shapes: tuple[int, int]) -> AbstractContextManager[None]:
+# Both are keyed by process, because a forked child inherits neither claims' owners nor threads.
+@functools.cache
+def _memory(process: int) -> Budget:
+    return Budget(_BYTES_AT_ONCE)
+
+
+@functools.cache
+def _computing(process: int) -> ThreadPoolExecutor:
+    """One page at a time, since each uses all cores.
+
+    It is always the same thread, since the C library keeps freed memory for each thread apart.
+    """
+    return ThreadPoolExecutor(1, "tk-page")
+
+
+def claim_memory(header: Header, *shapes: Shape) -> AbstractContextManager[None]:
     """Wait for room to hold the page at each of these shapes."""
-    return _memory.claim(sum(map(math.prod, shapes)) * max(header.pixel_bits / 8, 1))
+    return _memory(os.getpid()).claim(sum(map(math.prod, shapes)) * max(header.pixel_bits / 8, 1))
 
 
 class PageRun:
     def __init__(self, format: str, options: Options, progress: Progress) -> None:
-        self._format, self._options, self._progress = format, options, progress
+        self._format, self.options, self._progress = format, options, progress
         self.notes: list[str] = []
         self.primitives = self.well_matched = 0
+        self._outcomes: list[PageOutcome] = []
 
-    def all(self, pages: list[tuple[Header, Sizing]], write: Callable[[Page], None]) -> None:
+    def all(self, pages: list[tuple[Header, Sizing]], write: Callable[[Page], None]) -> list[PageOutcome]:
         def finish(ready: list[Page], claim: ExitStack) -> None:
             with claim:
                 write(ready.pop())  # in a list, so that the page is freed before its claim
@@ -44,33 +59,50 @@ class PageRun:
             for done, (header, sizing) in enumerate(pages):
                 with ExitStack() as claim:
                     claim.enter_context(claim_memory(header, header.shape, sizing.shape))
-                    ready = [self._resized(header, sizing, done, len(pages))]
+                    ready = [self._page(header, sizing, len(pages))]
                     if writing:
                         writing.result()
                     if done + 1 < len(pages):
                         writing = encoder.submit(finish, ready, claim.pop_all())
                     else:
                         finish(ready, claim)
+        return self._outcomes
 
-    def _resized(self, header: Header, sizing: Sizing, done: int, count: int) -> Page:
-        from toolkit.image.colour import resize_pixels  # a run that skips every file needs no Numba
+    def _page(self, header: Header, sizing: Sizing, count: int) -> Page:
+        self._outcomes.append(sizing.outcome())
+        if sizing.factor:
+            page = header.resized(sizing.shape, functools.partial(self._resized, sizing.factor, count))
+        else:
+            page = header.load()
+        page = self._fitted(page)  # a PDF page that is rendered need not be of its scans' kind
+        if self.options.grey and page.pixels.dtype == np.bool_:
+            page = page.with_pixels(page.grey())
+        return replace(page, dpi=sizing.dpi)
 
-        page, notes = fit(header.load(), self._format)
+    def _fitted(self, page: Page) -> Page:
+        page, notes = fit(page, self._format)
         self.notes += notes
-        if sizing.factor is None:
-            as_grey = self._options.grey and page.pixels.dtype == np.bool_
-            return replace(page, pixels=page.grey() if as_grey else page.pixels, dpi=sizing.dpi)
-        resize = partial(
+        return page
+
+    def _resized(self, factor: float, count: int, page: Page, shape: Shape) -> Page:
+        """A page, or one of the scans on it."""
+        from toolkit.image.resize import resize_pixels  # a run that skips every file needs no Numba
+
+        page, done = self._fitted(page), len(self._outcomes) - 1
+        resize = functools.partial(
             resize_pixels,
             page.pixels,
-            sizing.shape,
-            self._options.recipe.resizer(sizing.factor),
+            shape,
+            self.options.recipe.resizer(factor),
             cmyk=page.cmyk,
-            grey=self._options.grey,
+            grey=self.options.grey,
             progress=lambda rows, total: self._progress((done + rows / total) / count),
         )
-        small = math.prod(header.shape) < _SMALL_PAGE
-        resized = resize() if small else _computing.submit(resize).result()
+        small = math.prod(page.pixels.shape[:2]) < _SMALL_PAGE
+        resized = resize() if small else _computing(os.getpid()).submit(resize).result()
         self.primitives += resized.primitives
         self.well_matched += resized.well_matched
-        return replace(page, pixels=resized.pixels, dpi=sizing.dpi, jpeg=None)
+        if resized.doubtful or not self._outcomes[done].text_height:  # of several scans, the worst counts
+            height, doubtful = resized.text_height, resized.doubtful
+            self._outcomes[done] = replace(self._outcomes[done], text_height=height, doubtful=doubtful)
+        return page.with_pixels(resized.pixels)

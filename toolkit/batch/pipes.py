@@ -1,6 +1,8 @@
 """Standard input and output, by way of temporary files: TIFF and PDF cannot be streamed."""
 
+import os
 import shutil
+import stat
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -11,7 +13,8 @@ from pathlib import Path
 from toolkit.batch.jobs import Outcome
 from toolkit.batch.planning import usual_format
 from toolkit.errors import TkError, UsageError
-from toolkit.pages.formats import suffix_for
+from toolkit.pages.formats import PAGED, suffix_for
+from toolkit.permissions import restrict
 
 STANDARD = "-"
 
@@ -32,14 +35,18 @@ class Ends:
         )
 
 
+def is_pipe(source: str) -> bool:
+    return source == STANDARD or Path(source).is_fifo()
+
+
 @contextmanager
 def open_ends(source: str, output: str, format: str | None) -> Iterator[Ends]:
     """Collect a piped input first, and send the output on when the block has made it."""
-    piped_in = source == STANDARD or Path(source).is_fifo()
+    piped_in = is_pipe(source)
     if not piped_in and output != STANDARD:
         yield Ends(Path(source), output, {})
         return
-    _check_usage(source, output)
+    _check_usage(source, output, format)
     with tempfile.TemporaryDirectory(prefix="tk-", ignore_cleanup_errors=True) as folder:
         path, names = Path(source), {}
         try:
@@ -54,18 +61,20 @@ def open_ends(source: str, output: str, format: str | None) -> Iterator[Ends]:
             names[str(result)] = "stdout"
             yield Ends(path, str(result), names)
             if result.exists():
-                _send(result)
+                with result.open("rb") as file:
+                    shutil.copyfileobj(file, sys.stdout.buffer)
+                sys.stdout.flush()
         except TkError as error:
             raise type(error)(_renamed(str(error), names)) from error
 
 
-def _check_usage(source: str, output: str) -> None:
+def _check_usage(source: str, output: str, format: str | None) -> None:
     if source == STANDARD and sys.stdin.isatty():
         raise UsageError("- reads an image from a pipe, and standard input is a terminal")
     if output == STANDARD and sys.stdout.isatty():
         raise UsageError("- writes an image to a pipe, and standard output is a terminal")
-    if output == STANDARD and source != STANDARD and Path(source).is_dir():
-        raise UsageError(f"{source}: a folder cannot be written to standard output")
+    if output == STANDARD and source != STANDARD and Path(source).is_dir() and format not in PAGED:
+        raise UsageError(f"{source}: to bind a folder to standard output, give --format pdf or tif")
 
 
 def _collect(source: str, path: Path) -> None:
@@ -75,17 +84,12 @@ def _collect(source: str, path: Path) -> None:
             path.open("wb") as file,
         ):
             shutil.copyfileobj(pipe, file)
+            if stat.S_ISREG(
+                (status := os.fstat(pipe.fileno())).st_mode
+            ):  # as in `tk sr - out.tif < private.tif`
+                restrict(path, status, [])
     except OSError as error:
         raise TkError(f"{path}: cannot read: {error.strerror}") from error
-
-
-def _send(result: Path) -> None:
-    try:
-        # Its own buffer, so that Python does not try a failed write again as it exits.
-        with result.open("rb") as file, open(sys.stdout.fileno(), "wb", closefd=False) as pipe:
-            shutil.copyfileobj(file, pipe)
-    except OSError as error:
-        raise TkError(f"stdout: cannot write: {error.strerror}") from error
 
 
 def _renamed(message: str, names: dict[str, str]) -> str:

@@ -1,14 +1,17 @@
 """Pairing inputs with outputs, and finding the pairs that cannot work before any work is done."""
 
+import logging
 import os
+import re
 import sys
 from collections import defaultdict
 from pathlib import Path
 
 from toolkit.batch.jobs import Job, Outcome
+from toolkit.batch.reruns import earlier_outputs
 from toolkit.errors import TkError, UsageError
 from toolkit.pages.finding import walk
-from toolkit.pages.formats import IMAGE_SUFFIXES, WRITTEN, suffix_for
+from toolkit.pages.formats import IMAGE_SUFFIXES, PAGED, WRITTEN, suffix_for
 from toolkit.pages.reading import format_of
 
 _IGNORES_CASE = sys.platform in ("win32", "darwin")  # as their file systems usually do
@@ -19,28 +22,60 @@ def plan(source: Path, output: str, format: str | None) -> tuple[list[Job], list
     target = Path(output)
     if _identity(source) is None:
         raise TkError(f"{source}: no such file or folder")
-    into_folder = source.is_dir() or os.path.isdir(output) or output.endswith(("/", os.sep))  # noqa: PTH112
-    if not into_folder:
+    a_folder = os.path.isdir(output) or output.endswith(("/", os.sep))  # noqa: PTH112
+    if not (a_folder or source.is_dir()):
         return _sift([Job(source, target, _named_format(target, format))], [source])
+    if not a_folder and target.suffix.lower() in WRITTEN:
+        return _plan_binding(source, target, _named_format(target, format))
     if _identity(target) and not target.is_dir():
         raise UsageError(f"{target}: the output must be a folder, and this is a file")
     if _identity(source) == _identity(target):
         raise UsageError(f"{target}: the output folder must not be the input folder")
 
-    root, sources = (
-        (source, list(walk(source, avoid=target))) if source.is_dir() else (source.parent, [source])
-    )
-    if not sources:
-        raise TkError(f"{source}: it holds no images")
+    root, sources = (source, _inputs(source, target)) if source.is_dir() else (source.parent, [source])
     jobs, failures = [], []
     for path in sources:
         try:
             chosen = format or usual_format(path)
-            jobs.append(Job(path, target / _renamed(path.relative_to(root), chosen), chosen))
+            renamed = _renamed(path.relative_to(root), chosen)
+            jobs.append(Job(path, target / renamed, chosen, folders=_folders(path, source)))
         except TkError as error:
             failures.append(Outcome(path, None, "failed", str(error)))
     jobs, clashes = _sift(jobs, sources)
     return jobs, failures + clashes
+
+
+def _plan_binding(folder: Path, target: Path, format: str) -> tuple[list[Job], list[Outcome]]:
+    if format not in PAGED:
+        raise UsageError(f"{target}: bind a folder into a .pdf or .tif, or end the name in / for a folder")
+    parts = sorted(_inputs(folder, target), key=_natural_order)
+    folders = {each for path in parts for each in _folders(path, folder)}
+    return _sift([Job(folder, target, format, tuple(parts), tuple(folders))], parts)
+
+
+def _inputs(folder: Path, target: Path) -> list[Path]:
+    files = list(walk(folder, avoid=target))
+    outputs = earlier_outputs(folder, files)
+    if outputs:
+        count = f"{len(outputs)} file{'s' * (len(outputs) > 1)}"
+        message = f"{folder}: passing over {count} that tk made from others in it, such as {min(outputs)}"
+        logging.getLogger("toolkit").info("%s", message)
+    inputs = [path for path in files if path not in outputs]
+    if not inputs:
+        raise TkError(f"{folder}: it holds no images")
+    return inputs
+
+
+def _folders(path: Path, root: Path) -> tuple[Path, ...]:
+    """From the one that holds the file up to the root."""
+    return tuple(root / parent for parent in path.relative_to(root).parents)
+
+
+def _natural_order(path: Path) -> list[list[str | int]]:
+    """Numbers go by value, letters whatever their case, and suffixes last: p2, P2a, p10."""
+    names = (*path.parent.parts, path.stem, path.suffix)
+    pieces = (re.split(r"(\d+)", name.casefold()) for name in names)
+    return [[int(text) if index % 2 else text for index, text in enumerate(each)] for each in pieces]
 
 
 def usual_format(source: Path) -> str:
@@ -57,7 +92,8 @@ def _named_format(target: Path, format: str | None) -> str:
         return format
     if format:
         raise UsageError(f"{target}: its suffix contradicts --format")
-    raise UsageError(f"{target}: end the output's name in .tif, .png, .jpg or .pdf, or in / for a folder")
+    suffixes = ", ".join(dict.fromkeys(map(suffix_for, WRITTEN.values())))
+    raise UsageError(f"{target}: end the output's name in one of {suffixes}, or in / for a folder")
 
 
 def _renamed(path: Path, format: str) -> Path:

@@ -1,32 +1,64 @@
 """Choosing each page's factor, size and dpi."""
 
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 
-from toolkit.batch.jobs import Options, Sizing
+from toolkit.batch.jobs import Options, PageOutcome
 from toolkit.errors import TkError
-from toolkit.pages.page import Dpi, Header
-
-MIN_FACTOR, MAX_FACTOR = 0.25, 8.0
+from toolkit.image.scales import MAX_SCALE, MIN_SCALE
+from toolkit.limits import MAX_SIDE
+from toolkit.pages.page import Dpi, Header, Shape
 
 _MEASURED_STEP = 0.25  # measured factors are rounded to this, so that like pages get like sizes
 _SAME_DPI = 0.01  # a page within this share of the wanted dpi has it already
 
 
-def size_page(source: Path, header: Header, options: Options) -> Sizing:
+@dataclass(frozen=True)
+class Sizing:
+    """What one page is to become."""
+
+    shape: Shape
+    dpi: Dpi | None
+    factor: float | None  # the larger of the two axes'; None for a page that passes through
+    notes: tuple[str, ...] = ()
+
+    def outcome(self) -> PageOutcome:
+        return PageOutcome(self.shape, self.dpi, self.factor)
+
+    def noting(self, note: str) -> "Sizing":
+        return replace(self, notes=(*self.notes, note))
+
+
+def size_page(header: Header, options: Options) -> Sizing:
     """Decodes the page only when its text has to be measured."""
-    dpi = header.sheet_dpi
-    if not dpi and options.input_dpi:
-        dpi = (options.input_dpi, options.input_dpi)
+    rows, columns = header.shape
+    if max(rows, columns) > MAX_SIDE:
+        raise TkError(
+            f"{header.source}: a page of {columns}x{rows} is over the limit of {MAX_SIDE:,} pixels a side"
+        )
+    _check_area(header, header.shape, options)
+    dpi = _input_dpi(header, options)
     if options.scale:
         sizing = _scaled(header, dpi or header.dpi, options.scale, options.scale)
     elif dpi:
         sizing = _by_dpi(header, dpi, options)
     else:
-        _check_size(source, header.shape, options)
         sizing = _by_text_height(header, options)
-    _check_size(source, max(sizing.shape, header.shape, key=lambda shape: shape[0] * shape[1]), options)
+    _check_area(header, sizing.shape, options)
+    if options.input_dpi and dpi and abs(dpi[0] / options.input_dpi - 1) > _SAME_DPI:
+        return sizing.noting(
+            f"it states {dpi[0]:.0f} dpi, so --input-dpi is not used; --assume-dpi overrides that"
+        )
     return sizing
+
+
+def _input_dpi(header: Header, options: Options) -> Dpi | None:
+    """A dpi that the user gives is the one across; pixels keep their shape."""
+    given = options.assume_dpi or (None if header.sheet_dpi else options.input_dpi)
+    return (given, given / _aspect(header)) if given else header.sheet_dpi
+
+
+def _aspect(header: Header) -> float:
+    return header.dpi[0] / header.dpi[1] if header.dpi else header.aspect
 
 
 def _scaled(header: Header, dpi: Dpi | None, across: float, down: float) -> Sizing:
@@ -40,29 +72,31 @@ def _by_dpi(header: Header, dpi: Dpi, options: Options) -> Sizing:
     factors = (options.dpi / dpi[0], options.dpi / dpi[1])
     if _needs_nothing(factors, options):
         return Sizing(header.shape, dpi, None)
-    across, down = (min(max(factor, MIN_FACTOR), MAX_FACTOR) for factor in factors)
+    across, down = map(_in_range, factors)
     sizing = _scaled(header, dpi, across, down)
     if (across, down) != factors:
-        return replace(
-            sizing, note=f"{options.dpi:g} dpi is out of reach; the factor stops at {sizing.factor:g}"
-        )
+        return sizing.noting(f"{options.dpi:g} dpi is out of reach; the factor stops at {sizing.factor:g}")
     return replace(sizing, dpi=(options.dpi, options.dpi))
 
 
 def _by_text_height(header: Header, options: Options) -> Sizing:
+    """The page is given the wanted dpi, since OCR and PDF programs refuse one that has none."""
     from toolkit.image.text_height import X_HEIGHT_INCHES, text_height
 
     assert options.dpi
     height = text_height(header.load().grey())
     if height is None:
-        return Sizing(
-            header.shape, None, None, "a page with no dpi and no text keeps its size; see --input-dpi"
-        )
-    steps = round(options.dpi * X_HEIGHT_INCHES / height / _MEASURED_STEP)
-    factor = min(max(steps * _MEASURED_STEP, MIN_FACTOR), MAX_FACTOR)
-    if _needs_nothing((factor, factor), options):
-        return Sizing(header.shape, None, None)
-    return _scaled(header, None, factor, factor)
+        note = "a page with no dpi and no text keeps its size; see --input-dpi"
+        return Sizing(header.shape, None, None).noting(note)
+    down = _in_range(round(options.dpi * X_HEIGHT_INCHES / height / _MEASURED_STEP) * _MEASURED_STEP)
+    across = _in_range(down / _aspect(header))
+    if _needs_nothing((across, down), options):
+        return Sizing(header.shape, (options.dpi * _aspect(header), options.dpi), None)
+    return replace(_scaled(header, None, across, down), dpi=(options.dpi, options.dpi))
+
+
+def _in_range(factor: float) -> float:
+    return min(max(factor, MIN_SCALE), MAX_SCALE)
 
 
 def _needs_nothing(factors: tuple[float, float], options: Options) -> bool:
@@ -70,10 +104,10 @@ def _needs_nothing(factors: tuple[float, float], options: Options) -> bool:
     return max(factors) <= 1 + _SAME_DPI and not reduces
 
 
-def _check_size(source: Path, shape: tuple[int, int], options: Options) -> None:
+def _check_area(header: Header, shape: Shape, options: Options) -> None:
     megapixels = shape[0] * shape[1] / 1e6
     if megapixels > options.max_megapixels:
         raise TkError(
-            f"{source}: a page of {shape[1]}x{shape[0]} is {megapixels:,.1f} megapixels, "
+            f"{header.source}: a page of {shape[1]}x{shape[0]} is {megapixels:,.1f} megapixels, "
             f"over the limit of {options.max_megapixels:,g} (--max-megapixels)"
         )

@@ -11,6 +11,7 @@ import typer
 from toolkit import __version__
 from toolkit.cli import enlarge, info, measuring, stores, training
 from toolkit.cli.common import start_logging
+from toolkit.cli.streams import guard_streams
 from toolkit.errors import TkError
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C, which Typer gives too
@@ -55,20 +56,24 @@ def _tk(
 
 def main() -> None:
     """Exit with 0 when done, 1 when something failed and 2 on wrong usage."""
+    guard_streams()
     start_logging()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is as tidy as Ctrl-C
     try:
-        app(prog_name="tk")
+        try:
+            app(prog_name="tk")
+        except SystemExit as stop:
+            if stop.code == _INTERRUPTED:
+                _exit_at_once()
+            raise
+        finally:
+            sys.stdout.flush()  # while a failure can still be reported
     except TkError as error:
         logging.getLogger("toolkit").error("%s", error)
         sys.exit(error.exit_status)
     except MemoryError:
         logging.getLogger("toolkit").error("out of memory")
         sys.exit(1)
-    except SystemExit as stop:
-        if stop.code == _INTERRUPTED:
-            _exit_at_once()
-        raise
 
 
 def _exit_at_once() -> None:

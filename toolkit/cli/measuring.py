@@ -111,6 +111,6 @@ def compare(
         else:
             print(as_text(summary.table(found)), "", *map(printable, summary.remarks(found)), sep="\n")
         if html:
-            report.write_report(found, html)
+            report.write_report(found, html, scans)
     if len(found.files) < len(paths):
         raise typer.Exit(1)

@@ -42,7 +42,7 @@ def test_a_bad_file_gets_one_line_and_a_summary_follows(tmp_path):
     first, last = [line for line in result.stderr.decode().splitlines() if "compiling" not in line]
     assert (result.returncode, result.stdout) == (1, b"")
     assert "bad.tif: truncated" in first
-    assert "1 written (1 page), 0 skipped, 1 failed" in last and "75%" in last
+    assert "1 written (1 page), 0 skipped, 1 failed" in last and "store" not in last
     assert tk("sr", "in", "out", "--scale", "0", cwd=tmp_path).returncode == 2
 
 

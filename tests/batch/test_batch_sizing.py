@@ -50,6 +50,19 @@ def test_input_dpi_fills_in_only_where_none_is_stated(tmp_path):
     assert only_page(enlarged(bare, dpi=300, input_dpi=100)).pixels.shape == (288, 384)
 
 
+def test_a_wrong_tag_gives_way_to_assume_dpi_and_input_dpi_says_so(tmp_path):
+    source = save(tmp_path / "a.tif", dpi=(300, 300))
+    ignored = enlarge(source, tmp_path / "b.tif", dpi=300, input_dpi=75)
+    assert ignored.pages[0].factor is None and "--input-dpi is not used; --assume-dpi" in ignored.notes[0]
+    page = only_page(enlarged(source, dpi=300, assume_dpi=75))
+    assert (page.pixels.shape, page.dpi) == ((384, 512), (300, 300))
+
+
+def test_assume_dpi_keeps_the_shape_of_a_faxs_pixels(tmp_path):
+    page = only_page(enlarged(save(tmp_path / "a.tif", dpi=(600, 300)), dpi=300, assume_dpi=200))
+    assert page.pixels.shape == (288, 192)
+
+
 @pytest.mark.parametrize("kind", ["untagged", "camera", "stripped photo"])
 @pytest.mark.parametrize(("type_size", "factor"), [(19, 2), (48, None)])
 def test_photos_and_untagged_pages_go_by_their_text(tmp_path, kind, type_size, factor):
@@ -59,7 +72,7 @@ def test_photos_and_untagged_pages_go_by_their_text(tmp_path, kind, type_size, f
     shape = (1400 if kind == "stripped photo" else 400, 400)
     source = save(tmp_path / "a.jpg", text_page(shape, type_size), **options[kind])
     (sizing,) = enlarge(source, tmp_path / "b.jpg", dpi=300).pages
-    assert (sizing.factor, sizing.dpi) == (factor, None)
+    assert (sizing.factor, sizing.dpi) == (factor, (300, 300))
 
 
 def test_a_small_scan_at_72_dpi_is_believed(tmp_path):
@@ -82,4 +95,6 @@ def test_a_huge_page_is_refused_from_its_header(tmp_path):
     assert (
         "--max-megapixels" in enlarge(save(tmp_path / "c.png"), tmp_path / "b.tif", max_megapixels=0.04).error
     )
+    (tmp_path / "d.pgm").write_bytes(b"P5 1000000 1 255 no pixels follow")
+    assert "over the limit of 500,000 pixels a side" in enlarge(tmp_path / "d.pgm", tmp_path / "b.tif").error
     assert not (tmp_path / "b.tif").exists()

@@ -58,7 +58,7 @@ def made(tmp_path_factory):
 
 def test_the_report_stands_alone_and_names_no_folder(made):
     page, figures = made
-    links = re.findall(r'(?:src|href)="([^"]*)"', page)
+    links = re.findall(r'(?:src|href)="([^"#]*)"', page)
     assert links and all(link.startswith("data:image/") for link in links)
     assert "private-folder" not in page
     assert NAME not in page and NAME in unescape(page)

@@ -1,28 +1,10 @@
-import json
 import os
-import sys
 
 import pytest
 from page_samples import only_page, save, scanned_pdf, text_page
-from plain_tk import methods_module
-from typer.testing import CliRunner
+from PIL import Image
 
-from toolkit.cli import app
 from toolkit.errors import TkError, UsageError
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch):
-    """Run a command in this process, for its exit status and its JSON lines by input."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(sys.modules, "toolkit.methods", methods_module())
-
-    def run(command):
-        result = CliRunner().invoke(app, [*command.split(), "--json"], catch_exceptions=False)
-        lines = map(json.loads, result.stdout.splitlines())
-        return result.exit_code, {line["input"].replace(os.sep, "/"): line for line in lines}
-
-    return run
 
 
 def statuses(result):
@@ -118,9 +100,8 @@ def test_json_gives_the_factor_the_store_and_the_matches(run, tmp_path):
     save(tmp_path / "a.png", dpi=(100, 100))
     line, again = (run("sr a.png b.png --dpi 250")[1]["a.png"] for _ in range(2))
     assert (line["output"], line["factor"], line["matched"]) == ("b.png", 2.5, 0.75)
-    assert line["pages"] == [
-        {"width": 320, "height": 240, "dpi": [250, 250], "factor": 2.5, "store": line["store"]}
-    ]
+    sizes = {"width": 320, "height": 240, "dpi": [250, 250], "factor": 2.5, "store": line["store"]}
+    assert line["pages"] == [{**sizes, "text_height": pytest.approx(8.5, abs=1), "doubtful": False}]
     assert (again["status"], again["factor"], again["store"]) == ("skipped", 2.5, line["store"])
 
 
@@ -132,6 +113,13 @@ def test_json_gives_the_factor_the_store_and_the_matches(run, tmp_path):
         "sr in out --scale 2 --dpi 300",
         "sr in out --dpi 0",
         "sr in out --force --skip-existing",
+        "sr in out --input-dpi 100 --assume-dpi 100",
+        "sr in out --grey --bilevel",
+        "sr in out --quality 0",
+        "sr in out --quality 50 --lossless",
+        "sr in out --report in/a.png",
+        "sr in book.png",
+        "sr in book.pdf --format tif",
         "sr in in",
         "sr in in/a.png",
         "sr in/a.png b.bmp",
@@ -150,3 +138,25 @@ def test_wrong_usage_writes_nothing(run, tmp_path, command):
 def test_nothing_to_do_is_a_failure(run, source, cause):
     with pytest.raises(TkError, match=cause):
         run(f"sr {source} out")
+
+
+def test_doubtful_files_are_named_also_when_they_are_skipped(run, tmp_path, caplog):
+    save(tmp_path / "in/clear.png")
+    tiny = Image.fromarray(text_page((400, 600), 24)).reduce(4)
+    save(tmp_path / "in/mixed.tif", save_all=True, append_images=[tiny])
+    first, again = (run("sr in out")[1] for _ in range(2))
+    assert [page["doubtful"] for page in first["in/mixed.tif"]["pages"]] == [False, True]
+    for lines in first, again:
+        assert (lines["in/clear.png"]["doubtful_pages"], lines["in/mixed.tif"]["doubtful_pages"]) == ([], [2])
+    named = [message for message in caplog.messages if "doubtful" in message]
+    assert len(named) == 2 and all("mixed.tif: doubtful: the print on page 2 " in each for each in named)
+
+
+def test_the_summary_counts_unchanged_pages_and_mentions_only_the_users_store(run, tmp_path, caplog):
+    save(tmp_path / "in/coarse.png", dpi=(100, 100))
+    save(tmp_path / "in/fine.png", dpi=(300, 300))
+    (tmp_path / "mine").write_text("0")
+    run("sr in out --dpi 300")
+    assert "2 written (2 pages, 1 passed through unchanged)" in caplog.text and "store" not in caplog.text
+    run("sr in out --dpi 300 --db mine")
+    assert "your store knew 75% of the print" in caplog.text

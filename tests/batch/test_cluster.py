@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -21,7 +22,7 @@ distributed = pytest.importorskip("distributed")
 @pytest.fixture
 def cluster():
     """A scheduler's address and its two worker processes, all on loopback."""
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent)}
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     local = {"host": "127.0.0.1", "n_workers": 0, "dashboard_address": None}
     with (
         distributed.LocalCluster(**local, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}) as scheduler,
@@ -29,13 +30,17 @@ def cluster():
     ):
         address, workers = scheduler.scheduler_address, []
         command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--host", "127.0.0.1"]
-        command += ["--nthreads", "1", "--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        manual = (Path(__file__).parents[2] / "docs/batch.md").read_text()
+        command += re.search(r"^dask worker \S+ ([^#]*)", manual, re.M)[1].split()
+        command += ["--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         for _ in range(2):
             workers.append(
                 stack.enter_context(subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL))
             )
             stack.callback(workers[-1].kill)
         scheduler.wait_for_workers(2, timeout=120)
+        limits = [worker.memory_limit for worker in scheduler.scheduler.workers.values()]
+        assert min(limits) > 0.75 * distributed.system.MEMORY_LIMIT  # not one core's share of it
         yield address, workers
 
 
@@ -58,7 +63,7 @@ def test_every_file_is_made_though_a_worker_is_killed_midway(cluster, tmp_path):
     assert process.returncode == 1
     assert len(messages.splitlines()) == 2
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == names
-    here = enlarge(tmp_path / "in/0.tif", tmp_path / "here.tif", Recipe(file=tmp_path / "slow"))
+    here = enlarge(tmp_path / "in/0.tif", tmp_path / "here/0.tif", Recipe(file=tmp_path / "slow"))
     assert here.target.read_bytes() == (tmp_path / "out/0.tif").read_bytes()
 
 
