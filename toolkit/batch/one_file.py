@@ -94,10 +94,7 @@ def _write(
     job: Job, document: Document, sizings: list[Sizing], record: Record, path: Path, run: PageRun
 ) -> Outcome:
     options, pairs = run.options, list(zip(document.headers, sizings, strict=True))
-    numbers = [
-        header.number if document.edit else index
-        for index, header in enumerate(document.headers, 1)
-    ]
+    numbers = [header.number if document.edit else index for index, header in enumerate(document.headers, 1)]
     factors = sorted({sizing.factor for sizing in sizings if sizing.factor})
     stores = [(factor, options.recipe.identity(factor)) for factor in factors]
     record = replace(record, stores=stores).with_room_for(max(numbers, default=0))
