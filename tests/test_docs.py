@@ -5,15 +5,19 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
+import pikepdf
+import pypdfium2
 import pytest
 from PIL import Image
 from specimens import TK, coarse, saved, text_page
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "db/README.md"]
+CAN_OCR = shutil.which("tesseract") and shutil.which("gs")
 
 
 def blocks(page, language):
@@ -26,6 +30,7 @@ def desk(tmp_path, monkeypatch):
     sheet, small = text_page(0, shape=(540, 720)), text_page(1, shape=(240, 360))
     for name in "scan.tif", "archive/page.tif", "photo.png":
         saved(tmp_path / name, coarse(sheet), **({} if "photo" in name else {"dpi": (100, 100)}))
+    Image.fromarray(coarse(sheet)).save(tmp_path / "coarse.pdf", resolution=100)
     saved(tmp_path / "fax.tif", coarse(sheet) > 150, dpi=(204, 98), compression="group4")
     saved(tmp_path / "flatbed.png", np.asarray(Image.fromarray(sheet).rotate(1, 3, fillcolor=235)))
     saved(tmp_path / "rescans/page.png", small)
@@ -42,13 +47,22 @@ def test_shell_examples_run(desk, page):
     runnable = [
         line
         for line in lines
-        if line.startswith("tk ") and ("tesseract" not in line or shutil.which("tesseract"))
+        if line.startswith(("tk ", "ocrmypdf ")) and (CAN_OCR or not re.search("tesseract|ocrmypdf", line))
     ]
     assert runnable
+    commands = (
+        f'tk() {{ {shlex.join(TK)} "$@"; }}; ocrmypdf() {{ {shlex.quote(sys.executable)} -m ocrmypdf "$@"; }}'
+    )
     for line in runnable:
-        script = f'set -o pipefail; tk() {{ {shlex.join(TK)} "$@"; }}; {line}'
-        done = subprocess.run(["bash", "-c", script], capture_output=True, text=True)
+        done = subprocess.run(
+            ["bash", "-c", f"set -o pipefail; {commands}; {line}"], capture_output=True, text=True
+        )
         assert done.returncode == 0, (line, done.stderr)
+        if line.startswith("ocrmypdf "):
+            with pikepdf.open(line.split()[-1]) as pdf:
+                assert pdf.open_metadata().pdfa_status
+            with pypdfium2.PdfDocument(line.split()[-1]) as pdf:
+                assert len(pdf[0].get_textpage().get_text_range().split()) > 10
 
 
 def test_the_python_example_runs(desk):

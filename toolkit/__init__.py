@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from toolkit.api import learn, nn_resize, super_resolve
     from toolkit.batch.api import enlarge_file
+    from toolkit.batch.jobs import Outcome
     from toolkit.compute.threads import set_threads
     from toolkit.errors import TkError
     from toolkit.measure.metrics import score
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Outcome",
     "Settings",
     "Store",
     "TkError",
@@ -35,6 +37,7 @@ __all__ = [
 _HOMES = {
     "api": ("learn", "nn_resize", "super_resolve"),
     "batch.api": ("enlarge_file",),
+    "batch.jobs": ("Outcome",),
     "compute.threads": ("set_threads",),
     "errors": ("TkError",),
     "measure.metrics": ("score",),
