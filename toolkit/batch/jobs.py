@@ -1,6 +1,6 @@
 """What is asked for one file and what came of it. All of it can be pickled for a cluster's workers."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -66,12 +66,12 @@ class Options:
         """The options on which an output's content depends, less those at their defaults."""
         method = self.recipe.method if self.recipe.command == "sr" else "network"
         own = {name: getattr(self, name) for name in ("scale", "dpi", "input_dpi", "assume_dpi", "grey")}
-        usual = asdict(DEFAULT_SETTINGS)
+        usual = vars(DEFAULT_SETTINGS)
         return {
             "command": self.recipe.command,
             "method": method,
             **{name: value for name, value in own.items() if value},
-            **{name: value for name, value in asdict(self.write).items() if value != usual[name]},
+            **{name: value for name, value in vars(self.write).items() if value != usual[name]},
         }
 
 

@@ -10,7 +10,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -34,7 +34,7 @@ class Record:
     version: str = __version__
 
     def __str__(self) -> str:
-        fields = asdict(self)
+        fields = dict(vars(self))
         return f"tk {fields.pop('version')} {json.dumps(fields)}"
 
     @classmethod
