@@ -12,7 +12,8 @@ def restrict(path: Path, model: os.stat_result, made_from: Sequence[Path]) -> No
     if os.name != "posix":
         return
     audiences = [_audience(source) for source in made_from]
-    groups = {group for group, bits in audiences if bits == stat.S_IRWXG}  # that alone may read a source
+    # If the file would be open to all, and its sources to one group, then it goes to that group.
+    groups = {group for group, bits in audiences if bits == stat.S_IRWXG and model.st_mode & stat.S_IROTH}
     with suppress(OSError):  # only root may give a file away
         os.chown(path, model.st_uid, -1)
     with suppress(OSError):  # and only to one of its owner's groups
@@ -38,7 +39,5 @@ def _audience(source: Path) -> tuple[int, int]:
 
 
 def _open_classes(status: os.stat_result) -> int:
-    group, others = (
-        (stat.S_IXGRP, stat.S_IXOTH) if stat.S_ISDIR(status.st_mode) else (stat.S_IRGRP, stat.S_IROTH)
-    )
-    return (stat.S_IRWXG if status.st_mode & group else 0) | (stat.S_IRWXO if status.st_mode & others else 0)
+    needed = 0o5 if stat.S_ISDIR(status.st_mode) else 0o4  # a folder must be both listed and entered
+    return sum(0o7 << shift for shift in (3, 0) if status.st_mode >> shift & needed == needed)

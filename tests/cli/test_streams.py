@@ -38,6 +38,14 @@ def test_a_result_that_is_lost_is_one_line_and_a_failure(shell, line):
     assert done.returncode == 1 and message.startswith("tk: stdout: cannot write: ")
 
 
+def test_no_more_files_are_begun_once_stdout_has_failed(shell, tmp_path):
+    for number in range(30):
+        save(tmp_path / f"in/{number:02}/a.png")
+    (tmp_path / "slow").write_text("0.2")
+    assert shell("sr in out --db slow --json >/dev/full").returncode == 1
+    assert not (tmp_path / "out/29").exists()
+
+
 def test_streams_that_are_not_needed_may_be_closed_or_full(shell):
     assert shell("sr a.png b.png <&- >&- 2>/dev/full").returncode == 0
     piped = shell("sr a.png - 2>&-")

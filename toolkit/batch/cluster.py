@@ -1,7 +1,7 @@
 """Running jobs on a Dask cluster whose workers see the same files under the same paths."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 
 from toolkit import __version__
@@ -20,7 +20,7 @@ def run_on_cluster(
     jobs: Sequence[Job],
     options: Options,
     progress: Callable[[float, float], None],
-) -> Iterator[Outcome]:
+) -> Generator[Outcome, None, None]:
     """Each job's outcome as it finishes. Dask gives the jobs of a lost worker to another."""
     try:
         from distributed import Client, as_completed

@@ -1,7 +1,8 @@
 """Running jobs in this process."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from toolkit.batch.jobs import Job, Options, Outcome
 from toolkit.batch.one_file import run_job
@@ -12,14 +13,14 @@ _FILES_AT_ONCE = 3  # one being decoded, one resized and one encoded
 
 def run_locally(
     jobs: Sequence[Job], options: Options, progress: Callable[[float, float], None]
-) -> Iterator[Outcome]:
+) -> Generator[Outcome, None, None]:
     """Each job's outcome, in order. `progress` gets the files done, with fractions, and in all."""
-    shares: dict[Job, float] = {}
+    shares: dict[Path, float] = {}
     finished = 0
 
     def run(job: Job) -> Outcome:
         def advance(share: float) -> None:
-            shares[job] = share
+            shares[job.target] = share
             progress(finished + sum(shares.copy().values()), len(jobs))
 
         return run_job(job, options, advance)
@@ -27,7 +28,7 @@ def run_locally(
     pool = ThreadPoolExecutor(_FILES_AT_ONCE if thread_count() > 1 else 1, "tk-file")
     try:
         for job, outcome in zip(jobs, pool.map(run, jobs), strict=True):
-            shares.pop(job, None)
+            shares.pop(job.target, None)
             finished += 1
             progress(finished + sum(shares.copy().values()), len(jobs))
             yield outcome

@@ -18,7 +18,7 @@ from toolkit.pages.fitting import fit
 from toolkit.pages.page import Page
 from toolkit.pages.reading import open_pages
 
-_MOST_VIEWS = 60  # keeps the page to some 10 MB
+_MOST_VIEWS = 60  # keeps the page to some 15 MB
 _WHOLE = 360  # pixels on the longer side of a page's overview
 
 

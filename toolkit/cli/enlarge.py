@@ -6,6 +6,7 @@ import inspect
 import logging
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -134,7 +135,8 @@ def _enlarge(
 
             proof.check(report, jobs, [file] if file else [])
         clear_leftovers(*(job.target for job in jobs), idle_seconds=_LEFTOVER_AGE)
-        outcomes = [_told(ends.named(each), json) for each in chain(failures, run(jobs, options, progress))]
+        with closing(run(jobs, options, progress)) as finished:  # if stdout fails, no more jobs start
+            outcomes = [_told(ends.named(each), json) for each in chain(failures, finished)]
     failed = any(outcome.error for outcome in outcomes)
     if not failed or Path(source).is_dir():  # a single file's failure has said it all
         for line in (
