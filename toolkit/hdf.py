@@ -1,19 +1,21 @@
 """What stores and models share: a versioned, checksummed HDF5 file that is only ever replaced whole.
 
-The arrays are plain contiguous datasets, and the settings are JSON in the dataset `settings`. The
-file's user block, which HDF5 leaves to applications, says where each lies and gives its CRC-32. So tk
-maps a file without parsing HDF5's own structures, which are slow to load and can hang when damaged.
+The arrays are plain contiguous datasets, and the settings are JSON in the dataset `settings`. h5py says
+where each lies, and tk maps it. The file's user block, which HDF5 leaves to applications, holds the
+checksums of the datasets and of HDF5's own structures. docs/formats.md has the details.
 """
 
 import hashlib
 import json
+import math
 import mmap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
+import h5py
 import numpy as np
 from imagecodecs import deflate_crc32 as crc32  # zlib's checksum, at four times its speed
 
@@ -21,10 +23,12 @@ from toolkit.atomic import replacing
 from toolkit.compute.arrays import Array
 from toolkit.compute.threads import parallel_map
 from toolkit.errors import TkError, UsageError
+from toolkit.hdf_layout import guarded_layout, layout
 
 VERSION = 1
 _MAGIC = b"textsr\n"
 _USER_BLOCK = 1 << 15
+_OWN_ATTRIBUTES = "kind", "version", "checksums"
 
 
 @dataclass(frozen=True)
@@ -34,27 +38,38 @@ class Contents:
     settings: dict[str, Any]
     arrays: dict[str, Array]  # read-only views of the mapped file
     identity: str  # a short hash of all the above
+    attributes: dict[str, Any]  # those that other programs have given the root
 
 
-def write(path: Path, kind: str, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
-    import h5py
-
+def write(
+    path: Path,
+    kind: str,
+    settings: Mapping[str, Any],
+    arrays: Mapping[str, Array],
+    *,
+    made_from: Sequence[Path] = (),
+    attributes: Mapping[str, Any] | None = None,
+) -> None:
+    """The file is no more readable than any file or folder in `made_from`."""
     text = np.frombuffer(json.dumps(settings).encode(), np.uint8)
     datasets = {name: np.ascontiguousarray(values) for name, values in {**arrays, "settings": text}.items()}
-    checksums = parallel_map(_checksum, datasets.values())
-    with replacing(path) as temporary:
+    checksums = _checksums(datasets)
+    with replacing(path, made_from=made_from) as temporary:
         # HDF5 only lays the file out: the bulk goes through Python, which reports a full disk cleanly.
         table = {}
         with temporary.open("r+b") as stream:
             with h5py.File(stream, "w", userblock_size=_USER_BLOCK, alignment_interval=64) as file:
-                file.attrs.update(kind=kind, version=VERSION)
-                for (name, values), checksum in zip(datasets.items(), checksums, strict=True):
-                    layout = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-                    layout.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+                file.attrs.update(
+                    attributes or {}, kind=kind, version=VERSION, checksums=json.dumps(checksums)
+                )
+                for name, values in datasets.items():
+                    allocation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+                    allocation.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
                     made = file.create_dataset(
-                        name, values.shape, values.dtype, dcpl=layout, fill_time="never"
+                        name, values.shape, values.dtype, dcpl=allocation, fill_time="never"
                     )
-                    table[name] = values.dtype.str, values.shape, made.id.get_offset() or 0, checksum
+                    dtype, shape, checksum = checksums[name]
+                    table[name] = dtype, shape, made.id.get_offset() or 0, checksum
             for name, values in datasets.items():
                 stream.seek(table[name][2])
                 stream.write(values.reshape(-1).view(np.uint8).data)
@@ -69,49 +84,90 @@ def write(path: Path, kind: str, settings: Mapping[str, Any], arrays: Mapping[st
 
 
 def read(path: Path, kind: str | None = None) -> Contents:
-    """Map a file of that kind. Every byte of it is checked first."""
+    """Map a file of that kind. Every dataset is checked first."""
     try:
-        with path.open("rb") as stream:
-            start = stream.read(_USER_BLOCK)
-            if not start.startswith(_MAGIC):
-                raise TkError(f"{path}: not a tk {kind or 'store or model'}")
-            data = np.frombuffer(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+        with path.open("rb") as stream, blaming(path):
+            return _read(path, stream, kind)
     except OSError as error:
         raise TkError(f"{path}: cannot read: {error.strerror}") from error
-    with blaming(path):
-        checksum, line, rest = start[len(_MAGIC) :].split(b"\n", 2)
-        require(checksum == b"%08x" % crc32(line) and not rest.strip(b"\0"), "its header is corrupt")
-        header = json.loads(line)
-        if header["version"] > VERSION:
-            raise TkError(f"{path}: format version {header['version']} needs a newer tk")
-        if kind not in (None, header["kind"]):
-            raise TkError(f"{path}: this is a {header['kind']}, not a {kind}")
-        table, arrays = header["datasets"], {}
-        for name, (dtype, shape, offset, _) in table.items():
-            size = _byte_count(dtype, shape)
-            require(0 <= offset <= len(data) - size, "it is cut short")
-            arrays[name] = data[offset : offset + size].view(dtype).reshape(shape)
-            require(arrays[name].flags.aligned, f"{name} is misplaced")
-        for name, found in zip(table, parallel_map(_checksum, arrays.values()), strict=True):
-            require(found == table[name][3], f"{name} fails its checksum")
-        require(_structure_checksum(data, table) == header["structure"], "its HDF5 structure is corrupt")
-        settings = json.loads(arrays.pop("settings").tobytes())
-        return Contents(
-            header["kind"], header["version"], settings, arrays, hashlib.sha256(line).hexdigest()[:12]
-        )
 
 
-def _checksum(values: Array) -> int:
-    return crc32(values.reshape(-1).view(np.uint8))
+def _read(path: Path, stream: BinaryIO, kind: str | None) -> Contents:
+    line = _header_line(stream.read(_USER_BLOCK))
+    header = json.loads(line) if line else {}  # a copy that another program made may have no user block
+    if header or not h5py.is_hdf5(path):
+        _check_kind(path, header, kind)
+    data = np.frombuffer(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+    untouched = header and header["structure"] == _structure_checksum(data, header["datasets"])
+    found = layout(stream) if untouched else guarded_layout(stream)
+    attributes = found["attributes"]
+    facts = header or attributes
+    _check_kind(path, facts, kind)
+
+    arrays = {name: _mapped(data, dataset) for name, dataset in found["datasets"].items()}
+    checksums = _checksums(arrays)
+    if header:
+        expected = {name: [dtype, shape, crc] for name, (dtype, shape, _, crc) in header["datasets"].items()}
+    elif "checksums" in attributes:
+        expected = json.loads(attributes["checksums"])
+    else:  # a copy of a file whose checksums were only in its user block
+        require(not found["user_block"], "its header is corrupt")
+        expected = checksums
+    for name, checksum in expected.items():
+        require(checksums[name] == checksum, f"{name} fails its checksum")
+
+    arrays = {name: arrays[name] for name in expected}
+    settings = json.loads(arrays.pop("settings").tobytes())
+    identity = hashlib.sha256(line or json.dumps(expected).encode()).hexdigest()[:12]
+    added = {name: value for name, value in attributes.items() if name not in _OWN_ATTRIBUTES}
+    return Contents(str(facts["kind"]), int(facts["version"]), settings, arrays, identity, added)
 
 
-def _byte_count(dtype: str, shape: list[int]) -> int:
-    return int(np.prod(shape, dtype=object)) * np.dtype(dtype).itemsize
+def _check_kind(path: Path, facts: Mapping[str, Any], kind: str | None) -> None:
+    if "kind" not in facts or "version" not in facts:
+        raise TkError(f"{path}: not a tk {kind or 'store or model'}")
+    if facts["version"] > VERSION:
+        raise TkError(f"{path}: format version {facts['version']} needs a newer tk")
+    if kind not in (None, facts["kind"]):
+        raise TkError(f"{path}: this is a {facts['kind']}, not a {kind}")
 
 
-def _structure_checksum(data: Array, table: Mapping[str, Any]) -> int:
-    """Of all the bytes that are neither the user block nor a dataset."""
+def _header_line(user_block: bytes) -> bytes | None:
+    if not user_block.startswith(_MAGIC):
+        return None
+    checksum, _, rest = user_block.removeprefix(_MAGIC).partition(b"\n")
+    line = rest.partition(b"\n")[0]
+    require(line and checksum == b"%08x" % crc32(line), "its header is corrupt")
+    return line
+
+
+def _mapped(data: Array, dataset: Array | tuple[str, Sequence[int], int]) -> Array:
+    if isinstance(dataset, np.ndarray):
+        return dataset
+    dtype, shape, offset = dataset
+    size = _byte_count(dtype, shape)
+    require(offset + size <= len(data), "it is cut short")
+    return np.require(data[offset : offset + size].view(dtype).reshape(shape), requirements=["ALIGNED"])
+
+
+def _checksums(arrays: Mapping[str, Array]) -> dict[str, list[Any]]:
+    """Each array's type, shape and CRC-32."""
+
+    def of(values: Array) -> list[Any]:
+        return [values.dtype.str, list(values.shape), crc32(values.reshape(-1).view(np.uint8))]
+
+    return dict(zip(arrays, parallel_map(of, arrays.values()), strict=True))
+
+
+def _byte_count(dtype: str, shape: Sequence[int]) -> int:
+    return math.prod(shape) * np.dtype(dtype).itemsize
+
+
+def _structure_checksum(data: Array, table: Mapping[str, Any]) -> int | None:
+    """Of all the bytes that are neither the user block nor a dataset; None if the datasets do not fit."""
     spans = sorted((offset, _byte_count(dtype, shape)) for dtype, shape, offset, _ in table.values())
+    if sum(spans[-1]) > len(data):
+        return None
     checksum, position = 0, _USER_BLOCK
     for offset, size in [*(span for span in spans if span[1]), (len(data), 0)]:
         checksum, position = crc32(data[position:offset].data, checksum), offset + size

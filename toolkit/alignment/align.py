@@ -1,4 +1,4 @@
-"""A coarse and a sharp capture of one sheet, brought into register as a lesson."""
+"""A coarse and a sharp capture of one sheet, brought into register as a training page."""
 
 from importlib.util import find_spec
 
@@ -29,7 +29,10 @@ def align_pair(low: U8x2, high: U8x2, scale: int) -> TrainingPage:
     if landmarks.fineness < 1 / _LEAST_FINENESS:
         raise TkError("the first capture is the finer one; give the coarse one first")
     if landmarks.fineness < _LEAST_FINENESS:
-        raise TkError(f"the sharp capture is not finer than the coarse one ({landmarks.fineness:.2f} times)")
+        raise TkError(
+            f"too coarse: the sharp capture is not finer than the other ({landmarks.fineness:.2f} times); "
+            f"capture it {scale} times as finely"
+        )
 
     rows, columns = landmarks.overlap(low.shape, high.shape)
     captured = np.ascontiguousarray(low[rows, columns])

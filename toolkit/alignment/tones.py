@@ -1,6 +1,7 @@
 """How the tones of two aligned captures relate, and where their content differs."""
 
 from dataclasses import dataclass
+from math import ceil
 
 import cv2
 import numpy as np
@@ -30,7 +31,7 @@ def blurred(levels: Array, sigma: float) -> Array:
     levels, (height, width), step = levels.astype(np.float32, copy=False), levels.shape, int(sigma // 4)
     if step < 2:
         return cv2.GaussianBlur(levels, (0, 0), sigma)
-    small = cv2.resize(levels, (-(-width // step), -(-height // step)), interpolation=cv2.INTER_AREA)
+    small = cv2.resize(levels, (ceil(width / step), ceil(height / step)), interpolation=cv2.INTER_AREA)
     return cv2.resize(cv2.GaussianBlur(small, (0, 0), sigma / step), (width, height))
 
 

@@ -18,7 +18,7 @@ def info(
         bool, typer.Option("--verify", help="Also check that a store's index leads to every pair.")
     ] = False,
 ) -> None:
-    """Describe a store or a model, having checked every byte of it against its checksums.
+    """Describe a store or a model, having checked it against its checksums.
 
     \b
     Examples:
@@ -68,14 +68,14 @@ def _describe(path: Path, verify: bool) -> dict[str, Any]:
     pairs, sizes = store.pairs, np.diff(store.index.leaf_starts)
     if verify and len(pairs):
         misplaced = (store.index.leaf_of(pairs.keys) != np.repeat(np.arange(len(sizes)), sizes)).sum()
-        if misplaced or not np.isfinite(pairs.steps).all():
+        if misplaced or not np.isfinite(pairs.quantisation_scales).all():
             raise TkError(f"{path}: damaged: its pairs are not where, or what, its index says")
     counts = store.pairs_by_source().tolist()
     return facts | asdict(store.settings) | {
         "network": network(store.model),
         "pairs": len(pairs),
         "waiting": int(np.count_nonzero(pairs.waiting)),
-        "widest_angle": round(store.widest_angle, 2),
+        "widest_angle": store.widest_angle and round(store.widest_angle, 2),
         "leaves": len(sizes),
         "largest_leaf": int(sizes.max(initial=0)),
         "sources": [asdict(source) | {"pairs": n} for source, n in zip(store.sources, counts, strict=True)],

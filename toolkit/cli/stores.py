@@ -30,10 +30,11 @@ def build_db(
     blur: Blur = None,
     max_pairs: Annotated[
         int | None,
-        typer.Option(
-            min=1, max=500_000_000, metavar="N", help="Share this many pairs evenly among all sources."
-        ),
+        typer.Option(min=1, max=500_000_000, metavar="N", help="Grow to this many pairs at most."),
     ] = None,
+    shrink: Annotated[
+        bool, typer.Option("--shrink", help="Drop old pairs for good, so that all sources share --max-pairs.")
+    ] = False,
     like: Annotated[
         Path | None, typer.Option(metavar="COARSE_PAGE", help="Learn text of the size that this page has.")
     ] = None,
@@ -47,7 +48,7 @@ def build_db(
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
-    """Make a store from sharp scans, or add to one. Scans that it knows are passed over.
+    """Make a store from sharp scans or PDFs, or add to one. Scans that it knows are passed over.
 
     \b
     Examples:
@@ -55,10 +56,13 @@ def build_db(
       tk build-db --pair phone.jpg flatbed.tif --db forms.h5 --scale 2
       tk build-db --remove page-17.tif --db book.h5
     """
+    from toolkit.atomic import check_writable
+    from toolkit.store.captures import guardians, text_height_of
     from toolkit.store.contents import Settings
     from toolkit.store.format import load_store, save_store, writing_turn
-    from toolkit.store.grow import new_store, remove_sources
-    from toolkit.store.scans import add_files, check_settings, named_sources, text_height_of
+    from toolkit.store.grow import NoRoom, add_sources, new_store, remove_sources
+    from toolkit.store.scans import Intake, check_settings, named_sources
+    from toolkit.store.skipped import load_skipped, save_skipped
 
     given: dict[str, Any] = {"scale": scale, "base": base and base.value, "blur": blur, "for_dpi": for_dpi}
     given["text_height"] = like and text_height_of(like)
@@ -66,27 +70,38 @@ def build_db(
     settings = Settings(**asked)
     if remove and (pair or max_pairs or not scans):
         raise UsageError("--remove takes the sources to remove, and neither --pair nor --max-pairs")
-    wanted = [] if remove else captures(scans, pair)
+    if shrink and not max_pairs:
+        raise UsageError("--shrink needs --max-pairs, the size to shrink to")
+    only_less = remove or (shrink and not scans and not pair)
+    wanted = [] if only_less else captures(scans, pair)
     with writing_turn(db), progress_bar("learning") as report:
-        exists = remove or (db.exists() and db.stat().st_size > 0)
+        exists = only_less or (db.exists() and db.stat().st_size > 0)
         old = load_store(db) if exists else new_store(settings)
         check_settings(old.settings, asked, db)
+        intake = Intake(load_skipped(db, old.settings))
+        if harvesters := intake.harvesters(old, wanted):
+            check_writable(db)
         if remove:
-            store, failures = remove_sources(old, named_sources(old, scans or [], db)), 0
+            store = remove_sources(old, set().union(*(named_sources(old, name, db) for name in scans or [])))
         else:
-            store, failures = add_files(old, wanted, max_pairs, report)
+            try:
+                store = add_sources(old, harvesters, max_pairs, report, shrink=shrink)
+            except NoRoom as error:
+                raise UsageError(f"{db}: {error}") from error
         if store is not old:
             change = len(store.sources) - len(old.sources)
-            del old  # Windows replaces no file that is mapped
-            save_store(store, db)
-            _log.info(
-                "%s: %+d sources; %s pairs from %d", db, change, f"{len(store.pairs):,}", len(store.sources)
-            )
+            del old, harvesters  # Windows replaces no file that is mapped
+            save_store(store, db, made_from=guardians(intake.learnt, db))
+            totals = f"{change:+} sources; {len(store.pairs):,} pairs from {len(store.sources)}"
+            _log.info("%s: %s%s", db, totals, "; next, run tk build-graph" * bool(store.pairs.waiting.any()))
         elif exists:
             _log.info("%s: nothing new", db)
-        elif not failures:
-            raise TkError(f"{db}: not made, since none of the scans has text to learn from")
-    if failures:
+        elif not intake.failures:
+            reason = max(intake.reasons, key=intake.reasons.count, default="too little print")
+            raise TkError(f"{db}: not made, since no page can teach it: {reason}")
+        if db.exists():
+            save_skipped(intake.skipped, db, store.settings)
+    if intake.failures:
         raise typer.Exit(1)
 
 
@@ -105,23 +120,20 @@ def build_graph(
     """
     import numpy as np
 
-    from toolkit.store import graph
     from toolkit.store.format import load_store, save_store, writing_turn
+    from toolkit.store.graph import update_graph
 
-    with writing_turn(db), progress_bar("finding cells"):
+    with writing_turn(db), progress_bar("building the graph"):
         store = load_store(db)
         count = len(store.pairs) if rebuild else np.count_nonzero(store.pairs.waiting)
+        store, angles = update_graph(store, rebuild)
         if count:
-            store = graph.build_graph(store, rebuild=rebuild)
             save_store(store, db)
-    _log.info("%s: found the cells of %s pairs", db, f"{count:,}")
-    if len(store.pairs) and not quiet:
-        angles, centiles = graph.neighbour_angles(store), (5, 25, 50, 75, 95)
+    _log.info("%s: %s", db, f"{count:,} pairs joined the graph" if count else "the graph is up to date")
+    if store.widest_angle is not None and not quiet:
+        centiles = 5, 25, 50, 75, 95
         spread = zip(centiles, np.percentile(angles, centiles), strict=True)
-        print(
-            "angles between neighbours' cells:", ", ".join(f"{n}% under {angle:.1f}" for n, angle in spread)
-        )
+        degree = (angles < store.widest_angle).sum(1).mean()
+        print("angles between neighbours' cells:", ", ".join(f"{n}% under {at:.1f}" for n, at in spread))
         print(f"threshold: {store.widest_angle:.1f} degrees")
-        print(
-            f"mean degree: {(angles < store.widest_angle).sum(1).mean():.2f} of {angles.shape[1]} neighbours"
-        )
+        print(f"mean degree: {degree:.2f} of {angles.shape[1]} neighbours")

@@ -9,7 +9,8 @@ from toolkit.cli.common import checked_blur
 from toolkit.errors import TkError, UsageError
 
 Scans = Annotated[
-    list[Path] | None, typer.Argument(metavar="SCAN...", help="Sharp scans or photos, or folders of them.")
+    list[Path] | None,
+    typer.Argument(metavar="SCAN...", help="Sharp scans, photos or PDFs, or folders of them."),
 ]
 Blur = Annotated[
     float | None,

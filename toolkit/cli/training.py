@@ -1,5 +1,6 @@
 """`tk train-nn`."""
 
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,9 @@ from toolkit.cli.common import Quiet, Threads, progress_bar
 from toolkit.cli.teaching import Blur, CapturedPairs, Scans, captures
 from toolkit.errors import TkError, UsageError
 
-_MINUTES = 10
+_log = logging.getLogger("toolkit")
+_MINUTES, _SCALE = 10, 2
+_NOTICEABLE = 0.005  # a change in the error that is worth a new model
 _RATE, _REFINING_RATE = 4e-3, 7e-4
 
 
@@ -20,7 +23,12 @@ def train_nn(
         float | None, typer.Option(metavar="0.5|2|3|4", help="By default that of --from, or 2.")
     ] = None,
     start: Annotated[
-        Path | None, typer.Option("--from", metavar="FILE", help="Refine this model, or a store's network.")
+        Path | None,
+        typer.Option(
+            "--from",
+            metavar="FILE|NAME",
+            help="Refine a model, a store's network, or tk's own: quick or accurate.",
+        ),
     ] = None,
     pair: CapturedPairs = None,
     paper: Annotated[
@@ -51,17 +59,18 @@ def train_nn(
     \b
     Examples:
       tk train-nn masters/ --model mine.h5 --scale 2 --minutes 30
-      tk train-nn more/ --model better.h5 --from mine.h5
+      tk train-nn more/ --model better.h5 --from quick --scale 3 --minutes 1
       tk train-nn masters/ --model paper.h5 --paper --hidden 64
     """
-    from toolkit import hdf
+    from toolkit import hdf, shipped
+    from toolkit.atomic import check_writable
     from toolkit.network.format import load_model
     from toolkit.network.model import Architecture, Model
     from toolkit.pages import read_pages
-    from toolkit.store.scans import captured_page
+    from toolkit.store.captures import captured_page
     from toolkit.training.checkpoints import train_to_file
     from toolkit.training.examples import TrainingPage, hold_aside
-    from toolkit.training.train import Schedule
+    from toolkit.training.train import Schedule, validation_error
 
     if start and (paper or hidden is not None or layers is not None):
         raise UsageError("--from fixes the network's shape, so --paper, --hidden and --layers do not apply")
@@ -71,27 +80,41 @@ def train_nn(
         hdf.read(model, "model")  # no other kind of file is ever replaced
         if not force:
             raise TkError(f"{model}: exists already; --force replaces it")
+    check_writable(model)
     sizes = {name: value for name, value in {"width": hidden, "depth": layers}.items() if value is not None}
     if start:
-        first = load_model(start)
+        first = load_model(shipped.network_file(start, _SCALE if scale is None else scale))
         first = first if scale is None else first.at_scale(scale)
     else:
         shape = Architecture.paper if paper else Architecture.standard
-        first = Model.untrained(shape(2 if scale is None else scale, **sizes), seed)
+        first = Model.untrained(shape(_SCALE if scale is None else scale, **sizes), seed)
     if pair and first.architecture.scale < 1:
         raise UsageError("--pair teaches enlargement, not reduction")
 
-    lessons = []
+    pages = []
     for paths in captures(scans, pair):
         if len(paths) == 2:
-            lessons.append(captured_page(*paths, int(first.architecture.scale)))
+            pages.append(captured_page(*paths, int(first.architecture.scale)))
         else:
-            lessons += [
+            pages += [
                 TrainingPage.of_scan(page.grey(), first.architecture.scale) for page in read_pages(paths[0])
             ]
-    if not any(lesson.has_marks for lesson in lessons):
+    if not any(page.has_marks for page in pages):
         raise TkError(f"{model}: not made, since the scans are blank")
     seconds = None if steps and not minutes else 60 * (minutes or _MINUTES)
     schedule = Schedule(steps, seconds, seed, rate or (_REFINING_RATE if start else _RATE), blur=blur)
+    training, validation = hold_aside(pages)
     with progress_bar("training") as report:
-        train_to_file(first, *hold_aside(lessons), schedule, model, report)
+        error = train_to_file(first, training, validation, schedule, model, report)
+    if start:
+        _give_verdict(model, start, error / validation_error(first, validation, blur) - 1)
+
+
+def _give_verdict(model: Path, start: Path, change: float) -> None:
+    """`change` is relative, in the error on the parts of the pages that were held aside."""
+    if change < -_NOTICEABLE:
+        _log.info("%s: %.1f%% less error than %s on your pages", model, -100 * change, start)
+    else:
+        verdict = f"{change:.1%} more error than" if change > _NOTICEABLE else "no better than"
+        advice = "keep to that, or try more pages, more minutes or a lower --rate"
+        _log.warning("%s: %s %s on your pages; %s", model, verdict, start, advice)

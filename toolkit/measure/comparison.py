@@ -1,6 +1,7 @@
 """Every method on the user's own sharp pages: what `tk compare` does between parsing and printing."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,12 +14,12 @@ from toolkit.errors import TkError
 from toolkit.measure.curves import FEWEST_PAIRS, Curve, curves_of, find_matches
 from toolkit.measure.ocr import Words, transcription
 from toolkit.measure.trial import ORIGINAL, Setup, Trial, run_trial, warm_up
-from toolkit.pages import read_pages
 from toolkit.pages.page import Dpi
-from toolkit.store.contents import Pairs, Settings, Source
+from toolkit.patches.pairs import Pairs
+from toolkit.store.captures import SharpPages, digest_of
+from toolkit.store.contents import ARRAY, Settings, Source
 from toolkit.store.grow import remove_sources
 from toolkit.store.harvest import harvest
-from toolkit.store.scans import digest_of, sheet_dpis
 from toolkit.store.teaching import CannotTeach, passes_over
 from toolkit.training.examples import TrainingPage
 
@@ -66,7 +67,7 @@ def compare(
         progress(done, len(scans))
         room = _ILLUSTRATED * for_report - sum(len(file.pages) for file in files)
         try:
-            file, stored, tests = _judge(path, setup, room, -(-_TEST_PAIRS // len(scans)) * for_report)
+            file, stored, tests = _judge(path, setup, room, math.ceil(_TEST_PAIRS / len(scans)) * for_report)
         except TkError as error:
             _log.error("%s", error)
             continue
@@ -82,19 +83,21 @@ def compare(
 
 def _judge(path: Path, setup: Setup, illustrated: int, test_pairs: int) -> tuple[Judged, Pairs, Pairs]:
     """The file's trials, the store's pairs that served them, and so many test pairs from its pages."""
-    dpis = sheet_dpis(path)
-    # `toolkit.learn` sees no file, so it knows a page by its pixels.
-    digests = {digest_of(path), *(Source.of_array(page.grey()).digest for page in read_pages(path))}
+    pages, digests = SharpPages(path, setup.store.settings), {digest_of(path)}
+    if setup.store_name and any(source.name == ARRAY for source in setup.store.sources):
+        digests |= {Source.of_array(sharp).digest for sharp, _ in pages}  # `toolkit.learn` sees no file
     own = {source.digest for source in setup.store.sources if digests & {*source.digest.split("+")}}
     store = remove_sources(setup.store, own)
     file, tests = Judged(path, bool(own), transcription(path) if setup.language else None), [Pairs.none()]
-    for page, dpi in zip(read_pages(path), dpis, strict=True):
-        sharp = _at_learnt_size(page.grey(), dpi, store.settings, path)
+    for page, dpi in pages:
+        sharp = _at_learnt_size(page, dpi, store.settings, path)
         try:
             file.pages.append(run_trial(setup, store, sharp, len(file.pages) < illustrated))
             if test_pairs:
-                lesson = TrainingPage(*setup.captured(sharp, store.settings.scale))
-                tests.append(harvest(store, [lesson], -(-test_pairs // len(dpis)), np.random.default_rng(0)))
+                degraded = TrainingPage(*setup.degraded(sharp, store.settings.scale))
+                tests.append(
+                    harvest(store, [degraded], math.ceil(test_pairs / len(pages)), np.random.default_rng(0))
+                )
         except TkError as error:
             raise TkError(f"{path}: {error}") from error
     return file, store.pairs, Pairs.joined(tests)

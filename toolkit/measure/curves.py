@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolkit.compute.arrays import Array, F32x1, F32x2, I8x2, I32x2
-from toolkit.patches.candidates import NEIGHBOURS
-from toolkit.patches.cells import common_step, in_steps_of
+from toolkit.patches.cells import common_scale, requantised
+from toolkit.patches.neighbours import NEIGHBOURS
+from toolkit.patches.pairs import Pairs
 from toolkit.patches.search import build_index, nearest_rows
-from toolkit.store.contents import Pairs
 
 FEWEST_PAIRS = 10 * NEIGHBOURS  # so that a tenth of a store can supply the neighbours
 ERRORS = np.logspace(-3, 1, 41)  # at which hit rates are given
@@ -42,11 +42,11 @@ class Curve:
 def find_matches(stored: Pairs, tests: Pairs) -> list[Matches]:
     """In both directions, in a random tenth of the store and in all of it."""
     tenth = np.sort(np.random.default_rng(0).choice(len(stored), len(stored) // 10, replace=False))
-    step = common_step(stored.steps)
+    scale = common_scale(stored)
     found = []
     for share, pairs in (0.1, stored.take(tenth)), (1, stored):
         by_key = _neighbours(pairs.keys, tests.keys)
-        by_detail = _neighbours(*(in_steps_of(step, each.details, each.steps) for each in (pairs, tests)))
+        by_detail = _neighbours(requantised(pairs, scale), requantised(tests, scale))
         found += [
             Matches(
                 "low-to-high", share, _key_error(pairs, tests, by_key), _detail_error(pairs, tests, by_key)
@@ -81,7 +81,7 @@ def _key_error(pairs: Pairs, tests: Pairs, near: I32x2) -> F32x1:
 
 
 def _detail_error(pairs: Pairs, tests: Pairs, near: I32x2) -> F32x1:
-    return _least_error(tests.details * tests.steps[:, None], pairs.details[near] * pairs.steps[near, None])
+    return _least_error(tests.dequantised(), pairs.dequantised(near))
 
 
 def _least_error(wanted: F32x2, offered: Array) -> F32x1:

@@ -54,11 +54,18 @@ def score(truth: Array, result: Array) -> Scores:
 
 
 def _otsu(shares: Array) -> int:
-    """The lowest level at which a cut gives the greatest variance between dark and light."""
+    """The level at which a cut gives the greatest variance between dark and light.
+
+    Unused levels above it give the same cut, and the middle of that plateau favours neither side.
+    """
+    if np.count_nonzero(shares) == 1:  # a blank page has no cut of its own
+        return 127
     dark = shares.cumsum()
     offset = (shares * (np.arange(256) - shares @ np.arange(256))).cumsum()  # of the dark, from the mean
     balance = dark * (1 - dark)
-    return int(np.divide(offset**2, balance, out=np.zeros(256), where=balance > 1e-12).argmax())
+    lowest = int(np.divide(offset**2, balance, out=np.zeros(256), where=balance > 1e-12).argmax())
+    unused = int(np.argmax(shares[lowest + 1 :] > 0))
+    return lowest + unused // 2
 
 
 def _ssim(truth: U8x2, result: U8x2) -> float:

@@ -61,6 +61,10 @@ def remarks(comparison: Comparison) -> list[str]:
         lines.append(
             f"The store has learnt {_count(left_out, 'file')} of these; a file's own pairs were left out."
         )
+    if setup.store.widest_angle is None and len(setup.store.pairs):
+        lines.append(
+            "The store has no graph yet, so tk sr is the same as --method chang; run tk build-graph."
+        )
     if setup.language:
         transcribed = sum(file.transcription is not None for file in files)
         if transcribed < len(files):

@@ -14,7 +14,7 @@ from toolkit.compute.threads import parallel_map
 from toolkit.errors import TkError
 from toolkit.image.bands import Resizer
 from toolkit.image.base import scaled_shape
-from toolkit.image.colour import resize_pixels
+from toolkit.image.resize import resize_pixels
 from toolkit.measure.classical import CLASSICAL
 from toolkit.measure.excerpts import Excerpt, cut_excerpt
 from toolkit.measure.metrics import Scores, score
@@ -28,7 +28,7 @@ Enlarger = Callable[[U8x2, int], U8x2]
 
 ORIGINAL = "original"  # the sharp page, where it is listed among the methods' results
 # Between a flatbed's sharpness and a phone's softness, and so the special case of no method.
-_USUAL_CAPTURE = Degradation(blur=0.3, sensor="area", noise=2)
+_USUAL_DEGRADATION = Degradation(blur=0.3, sensor="area", noise=2)
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Setup:
     store: Store
     store_name: str | None  # without its folder; None for the shipped store
     scale: int
-    blur: float | None  # a Gaussian's sigma in sharp pixels; None for the usual capture
+    blur: float | None  # a Gaussian's sigma in sharp pixels; None for the usual degradation
     language: str | None  # Tesseract's; None for no OCR
 
     @classmethod
@@ -51,21 +51,22 @@ class Setup:
     def degradation(self) -> str:
         if self.blur:
             return f"a Gaussian blur of {self.blur:.3g} sharp pixels"
-        blur, noise = _USUAL_CAPTURE.blur * self.scale, _USUAL_CAPTURE.noise
+        blur, noise = _USUAL_DEGRADATION.blur * self.scale, _USUAL_DEGRADATION.noise
         return f"a Gaussian blur of {blur:.3g} sharp pixels, area sampling and noise of {noise:g} levels"
 
-    def captured(self, sharp: U8x2, scale: int) -> tuple[U8x2, U8x2]:
-        """The page cut to whole coarse pixels, and its coarse capture, which is the same on every run."""
+    def degraded(self, sharp: U8x2, scale: int) -> tuple[U8x2, U8x2]:
+        """The page cut to whole coarse pixels, and its coarse version, which is the same on every run."""
         if min(sharp.shape) < scale:
             raise TkError(f"a page of {sharp.shape[1]}x{len(sharp)} is too small to reduce {scale} times")
         truth = np.ascontiguousarray(sharp[: len(sharp) // scale * scale, : sharp.shape[1] // scale * scale])
-        capture = Degradation(self.blur / self.scale) if self.blur else _USUAL_CAPTURE
-        return truth, degrade(truth, scale, capture, np.random.default_rng(0))
+        degradation = Degradation(self.blur / self.scale) if self.blur else _USUAL_DEGRADATION
+        return truth, degrade(truth, scale, degradation, np.random.default_rng(0))
 
     def methods(self, store: Store) -> dict[str, Enlarger]:
         """`store` is this setup's, less any pairs that would flatter it."""
         resizers = {"network": Recipe("nn-resize").resizer(self.scale)}
-        resizers |= {method: store_resizer(store, method) for method in ("base", "chang", "consistent")}
+        resizers |= {method: store_resizer(store, method) for method in ("base", "chang")}
+        resizers["consistent"] = resizers["chang"] if store.widest_angle is None else store_resizer(store)
         if self.store_name:
             resizers["starter"] = Recipe("sr").resizer(self.scale)
         return CLASSICAL | {name: partial(_enlarge, resizer) for name, resizer in resizers.items()}
@@ -82,7 +83,7 @@ class Trial:
 
 
 def run_trial(setup: Setup, store: Store, sharp: U8x2, illustrated: bool) -> Trial:
-    truth, coarse = setup.captured(sharp, setup.scale)
+    truth, coarse = setup.degraded(sharp, setup.scale)
     images, seconds = {}, {}
     for name, enlarge in setup.methods(store).items():
         started = time.perf_counter()

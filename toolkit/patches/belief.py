@@ -6,14 +6,17 @@ Costs are negative logarithms of the paper's compatibilities, so its product bec
 import numpy as np
 
 from toolkit.compute.arrays import F32x1, F32x2, F32x3, I16x3, I32x2, Out
-from toolkit.compute.jit import kernel
-from toolkit.compute.lanes import LANES, load, sum_lanes
-from toolkit.patches.candidates import MOST, STEPS_PER_LEVEL
-from toolkit.patches.primitives import DETAIL, WIDTH
+from toolkit.compute.jit import helper, kernel
+from toolkit.compute.lanes import LANES, load, splat, sum_lanes
+from toolkit.compute.threads import parallel_ranges
+from toolkit.patches.candidates import UNITS_PER_LEVEL, Candidates
+from toolkit.patches.groups import MOST
+from toolkit.patches.primitives import BLOCK, DETAIL, WIDTH, Primitives, sites_near
 
 REACH = 2  # pixels, each way, within which two sites are neighbours: they then share a third or more
 ROUNDS = 3  # so a belief depends on no site beyond REACH * ROUNDS pixels
 _MOST_LINKS = REACH * (2 * REACH + 2)  # from a site to later pixels
+_STRIP = 12 * BLOCK  # rows that are solved together, with a block more each way
 
 
 def _overlaps() -> F32x3:
@@ -28,14 +31,28 @@ def _overlaps() -> F32x3:
 _OVERLAPS = _overlaps()
 
 
-def link_sites(
-    sites: I32x2, details: I16x3, costs: F32x2, contrasts: F32x1, coupling: float
-) -> tuple[I32x2, F32x3]:
-    """The links between neighbouring sites, and for each the cost of every pair of their candidates.
+def most_probable(primitives: Primitives, candidates: Candidates, coupling: float) -> F32x2:
+    """Equation 4: each site's detail in the MAP labelling, in grey levels."""
+    sites, details = primitives.sites, np.empty((len(primitives.sites), WIDTH), np.float32)
 
-    That cost is `coupling` times the SSD where the details overlap, over the two sites' contrasts.
-    Site n's details are at n + 1, and a candidate that does not exist has an infinite cost.
+    def solve(top: int, bottom: int) -> None:
+        own, near = (sites_near(sites, range(top, bottom), margin) for margin in (0, 1))
+        if own.start < own.stop:
+            links, tables = link_sites(primitives[near], candidates[near], coupling)
+            choices = propagate(candidates.costs[near], links, tables).argmin(1)
+            details[own] = candidates[own].chosen(choices[own.start - near.start : own.stop - near.start])
+
+    parallel_ranges(solve, sites[-1, 0] + 1, _STRIP)
+    return details
+
+
+def link_sites(primitives: Primitives, candidates: Candidates, coupling: float) -> tuple[I32x2, F32x3]:
+    """The links between neighbouring sites, and for each the paper's -log psi of every two candidates.
+
+    That is `coupling` times the SSD where the details overlap, over the two sites' contrasts.
     """
+    sites, contrasts = primitives.sites, primitives.contrasts
+    details, costs = candidates.details, candidates.costs
     places = sites - sites.min(0) + np.array([0, REACH], np.int32)
     numbers = np.full(places.max(0) + REACH + 1, -1, np.int32)
     numbers[*places.T] = np.arange(len(sites))
@@ -70,24 +87,28 @@ def _link(
                 if j < 0 or (costs[i, 1] == np.inf and costs[j, 1] == np.inf):  # no choice to make
                     continue
                 mask = (dy * overlaps.shape[1] + dx + REACH) * WIDTH
-                weight = coupling / (contrasts[i] * contrasts[j] * np.float32(STEPS_PER_LEVEL**2))
+                weight = coupling / (contrasts[i] * contrasts[j] * np.float32(UNITS_PER_LEVEL**2))
                 for a in range(MOST):
                     for b in range(MOST):
                         ssd = np.float32(0)
                         if costs[i, a] < np.inf and costs[j, b] < np.inf:
-                            p, q = (
-                                ((i + 1) * MOST + a) * WIDTH,
-                                ((j + 1) * MOST + b) * WIDTH - dy * DETAIL - dx,
-                            )
-                            low = (load(details, p) - load(details, q)) * load(overlaps, mask)
-                            high = (load(details, p + LANES) - load(details, q + LANES)) * load(
-                                overlaps, mask + LANES
-                            )
-                            ssd = sum_lanes(low * low + high * high)
+                            first, second = ((i + 1) * MOST + a) * WIDTH, ((j + 1) * MOST + b) * WIDTH
+                            ssd = _overlap_ssd(details, first, second - dy * DETAIL - dx, overlaps, mask)
                         tables[count, a, b] = ssd * weight
                 links[count, 0], links[count, 1] = i, j
                 count += 1
     return count
+
+
+@helper
+def _overlap_ssd(details: I16x3, first: int, second: int, overlaps: F32x3, mask: int) -> np.float32:
+    squares = splat(0)
+    for half in range(0, WIDTH, LANES):
+        difference = (load(details, first + half) - load(details, second + half)) * load(
+            overlaps, mask + half
+        )
+        squares += difference * difference
+    return sum_lanes(squares)
 
 
 @kernel

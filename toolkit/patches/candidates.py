@@ -1,13 +1,12 @@
-"""From a primitive's nearest pairs to its candidates: one embedding for each connected group.
+"""A candidate detail from each group of a primitive's neighbours: the paper's equations 1 and 2.
 
 A group's weights w sum to one and minimise
 
     |query - sum of w * keys|^2 + ridge * spread * |w - u|^2
 
-where u is even over the group and zero elsewhere, and the spread is the neighbours' mean squared
-distance. So a lone patch's candidate is that patch, moved towards the query. The paper allows no weight
-outside a group, which leaves small groups too few patches to fit with: that scored worse than Chang's
-method, which is the case of one group.
+where u is even over the group and zero elsewhere. So a lone patch's candidate is that patch, moved
+towards the query. The paper allows no weight outside a group, which leaves small groups too few patches
+to fit with: that scored worse than Chang's method, which is the case of one group.
 """
 
 import math
@@ -15,190 +14,137 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolkit.compute.arrays import F32x1, F32x2, I8x2, I16x3, I32x1, I32x2, I64x1, Out
+from toolkit.compute.arrays import F32x1, F32x2, F32x3, I8x2, I16x3, I32x1, I32x2, Out, U8x1, U8x2
 from toolkit.compute.jit import helper, kernel
-from toolkit.compute.lanes import (
-    LANES,
-    absolute,
-    aligned_zeros,
-    load,
-    maximum,
-    minimum,
-    negative_lanes,
-    splat,
-    store,
-    sum_lanes,
-    transpose,
-    where_less,
-)
+from toolkit.compute.lanes import LANES, absolute, load, maximum, minimum, splat, store, sum_lanes, where_less
 from toolkit.compute.threads import parallel_ranges
-from toolkit.patches.cells import UNIT
+from toolkit.patches.gram import gram_matrix, matrices
+from toolkit.patches.groups import MOST
+from toolkit.patches.neighbours import NEIGHBOURS, QUERIES_A_TASK, Neighbours
+from toolkit.patches.pairs import Pairs
 from toolkit.patches.primitives import WIDTH, Primitives
-from toolkit.patches.search import Index, group_by, scan_leaves
 
-NEIGHBOURS = 15  # one to a lane
-MOST = 4  # candidates a site; beyond the three largest groups, the rest share one
-STEPS_PER_LEVEL = 64  # of the candidates' int16
-STRANGENESS, DISTANCE, AGREEMENT = range(3)
+UNITS_PER_LEVEL = 64  # of the candidates' int16
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
+_LOG_SIZES = np.array([math.log(max(size, 1)) for size in range(NEIGHBOURS + 1)], np.float32)
 
 
 @dataclass(frozen=True)
 class Candidates:
     # (sites + 2, MOST, WIDTH), denormalised. Site n's are at n + 1, so that shifted loads stay inside.
     details: I16x3
-    sizes: F32x2  # (sites, MOST): the pairs in each group; 0 where there is no such candidate
-    misfits: (
-        F32x2  # (sites, MOST): SSD of the query and the key that the candidate reconstructs, over the spread
-    )
-    signs: F32x2  # (sites, 3): the strangeness, distance and agreement that `trust` describes
+    # (sites, MOST): the paper's -log phi. A candidate is as likely as its group is large and its weights
+    # reconstruct the query. One that does not exist has an infinite cost.
+    costs: F32x2
+
+    def __getitem__(self, sites: slice) -> "Candidates":
+        return Candidates(self.details[sites.start : sites.stop + 2], self.costs[sites])
+
+    def chosen(self, choices: I32x1) -> F32x2:
+        """One detail for each site, in grey levels."""
+        return self.details[np.arange(len(choices)) + 1, choices] * np.float32(1 / UNITS_PER_LEVEL)
 
 
 def find_candidates(
-    primitives: Primitives, index: Index, keys: I8x2, details: I8x2, steps: F32x1, cells: I8x2,
-    widest_angle: float, ridge: float,
-) -> Candidates:  # fmt: skip
-    """Pairs whose cells are within `widest_angle` degrees are joined; 90 joins all, as in Chang's method."""
-    count = len(primitives.keys)
-    result = Candidates(
-        np.zeros((count + 2, MOST, WIDTH), np.int16),
-        *(np.zeros(shape, np.float32) for shape in ((count, MOST), (count, MOST), (count, 3))),
-    )
-    leaves = index.leaf_of(primitives.keys)
-    order = group_by(leaves, len(index.leaves))[0]
-    least_product = math.cos(math.radians(widest_angle)) * UNIT**2 if widest_angle < 90 else -1
+    primitives: Primitives, neighbours: Neighbours, groups: U8x2, pairs: Pairs, ridge: float
+) -> Candidates:
+    details, costs = np.zeros((len(groups) + 2, MOST, WIDTH), np.int16), np.empty((len(groups), MOST), "f4")
 
-    def embed(start: int, stop: int) -> None:  # right after the search, while the leaves are in cache
-        sites = order[start:stop]
-        nearest = scan_leaves(primitives.keys, sites, leaves, keys, index.leaf_starts, NEIGHBOURS)
-        rows, columns, gram, inverse, labels, weights = aligned_zeros(6 * LANES * WIDTH, "f4").reshape(6, -1)
-        _embed(
-            primitives.keys, primitives.contrasts, sites, nearest, keys, details, steps, cells,
-            least_product, ridge, rows, columns, gram, inverse, labels, weights,
-            np.zeros(LANES, np.int64), np.zeros(LANES, np.int64),
-            result.details, result.sizes, result.misfits, result.signs,
-        )  # fmt: skip
+    def embed(start: int, stop: int) -> None:
+        sites, rows = neighbours.order[start:stop], neighbours.rows[start:stop]
+        queries, spreads = primitives.keys.take(sites, 0), neighbours.spreads.take(sites)
+        weights, costs[sites] = reconstruction_weights(
+            queries, spreads, rows, groups[start:stop], pairs.keys, ridge
+        )
+        weights *= primitives.contrasts[sites, None, None] * UNITS_PER_LEVEL
+        _sum_details(sites, rows, weights, pairs.details, pairs.quantisation_scales, details)
 
-    parallel_ranges(embed, count, 1 << 12)
-    return result
+    parallel_ranges(embed, len(groups), QUERIES_A_TASK)
+    return Candidates(details, costs)
 
 
-@helper
-def _products(rows: F32x1, columns: F32x1, gram: F32x1) -> None:
-    """gram (LANES x LANES) = rows (LANES x WIDTH) times its transpose."""
-    for half in range(0, WIDTH, LANES):
-        transpose(rows, half, columns, half * LANES)
-    for i in range(0, LANES, 4):
-        a = b = c = d = splat(0)
-        for k in range(WIDTH):
-            column = load(columns, k * LANES)
-            a += column * rows[np.uint64(i * WIDTH + k)]
-            b += column * rows[np.uint64((i + 1) * WIDTH + k)]
-            c += column * rows[np.uint64((i + 2) * WIDTH + k)]
-            d += column * rows[np.uint64((i + 3) * WIDTH + k)]
-        store(gram, i * LANES, a)
-        store(gram, (i + 1) * LANES, b)
-        store(gram, (i + 2) * LANES, c)
-        store(gram, (i + 3) * LANES, d)
-
-
-@helper
-def _label_groups(links: I64x1, groups: I64x1, labels: F32x1) -> int:
-    """Number the connected groups, the largest first, from each neighbour's bit mask of links."""
-    count, left = 0, (1 << NEIGHBOURS) - 1
-    while left:
-        group, reached = 0, left & -left
-        while reached != group:
-            group = reached
-            for j in range(NEIGHBOURS):
-                reached |= links[j] * (group >> j & 1)
-        left &= ~group
-        size = 0
-        for j in range(NEIGHBOURS):
-            size += group >> j & 1
-        place = count
-        while place and groups[place - 1] >> LANES < size:
-            groups[place] = groups[place - 1]
-            place -= 1
-        groups[place] = size << LANES | group
-        count += 1
-    for j in range(NEIGHBOURS):
-        label = MOST - 1
-        for number in range(min(count, MOST - 1)):
-            label = number if groups[number] >> j & 1 else label
-        labels[j] = label
-    return min(count, MOST)
+def reconstruction_weights(
+    queries: I8x2, spreads: F32x1, rows: I32x2, groups: U8x2, keys: I8x2, ridge: float
+) -> tuple[F32x3, F32x2]:
+    """Equation 1: each group's weights, (queries, MOST, LANES), and their costs, (queries, MOST)."""
+    weights, costs = np.zeros((len(rows), MOST, LANES), np.float32), np.full((len(rows), MOST), np.inf, "f4")
+    _solve(queries, spreads, rows, groups, keys, ridge, matrices(4), weights, costs)
+    return weights, costs
 
 
 @kernel
-def _embed(
-    queries: I8x2, contrasts: F32x1, sites: I32x1, nearest: I32x2, keys: I8x2, details: I8x2, steps: F32x1,
-    cells: I8x2, least_product: float, ridge: float, rows: Out[F32x1], columns: Out[F32x1], gram: Out[F32x1],
-    inverse: Out[F32x1], labels: Out[F32x1], weights: Out[F32x1], links: Out[I64x1], groups: Out[I64x1],
-    candidates: Out[I16x3], sizes: Out[F32x2], misfits: Out[F32x2], signs: Out[F32x2],
+def _solve(
+    queries: I8x2, spreads: F32x1, rows: I32x2, groups: U8x2, keys: I8x2, ridge: float,
+    scratch: Out[F32x2], weights: Out[F32x3], costs: Out[F32x2],
 ) -> None:  # fmt: skip
-    for n in range(len(sites)):
-        site, count = sites[n], 1
-        if least_product >= 0:
-            for j in range(NEIGHBOURS):
-                for half in range(0, WIDTH, LANES):
-                    store(rows, j * WIDTH + half, load(cells, nearest[n, j] * WIDTH + half))
-            _products(rows, columns, gram)
-            for j in range(NEIGHBOURS):
-                links[j] = negative_lanes(least_product - absolute(load(gram, j * LANES)))
-            count = _label_groups(links, groups, labels)
+    """With G the Gram matrix of the keys' offsets from the query, and A = G / spread + ridge I:
 
-        low, high = load(queries, site * WIDTH), load(queries, site * WIDTH + LANES)
+    w = ridge A^-1 u, plus as much of Chang's weights, A^-1 1 / (1' A^-1 1), as makes the sum one.
+    """
+    offsets, gram, inverse = scratch[0], scratch[1], scratch[2]
+    for n in range(len(rows)):
         for j in range(NEIGHBOURS):
-            store(rows, j * WIDTH, load(keys, nearest[n, j] * WIDTH) - low)
-            store(rows, j * WIDTH + LANES, load(keys, nearest[n, j] * WIDTH + LANES) - high)
-        _products(rows, columns, gram)
-        spread, products = np.float32(1), splat(0)
+            for half in range(0, WIDTH, LANES):
+                offset = load(keys, rows[n, j] * WIDTH + half) - load(queries, n * WIDTH + half)
+                store(offsets, j * WIDTH + half, offset)
+        gram_matrix(offsets, scratch[3], gram)
+        _invert(gram, np.float32(1) / spreads[n], ridge, inverse)
+        chang = splat(0)
         for j in range(NEIGHBOURS):
-            spread += gram[j * LANES + j] / np.float32(NEIGHBOURS)
-            products += load(gram, j * LANES)
-
-        # Invert A = G / spread + ridge I in place. It is positive definite, so it needs no pivoting.
-        lane = load(_LANE_NUMBERS, 0)
-        for j in range(NEIGHBOURS):
-            diagonal = where_less(absolute(lane - j), 0.5, ridge, 0)
-            store(inverse, j * LANES, load(gram, j * LANES) * (np.float32(1) / spread) + diagonal)
-        for j in range(NEIGHBOURS):
-            unit = where_less(absolute(lane - j), 0.5, 1, 0)
-            pivot = (load(inverse, j * LANES) + unit) * (np.float32(1) / inverse[j * LANES + j])
-            for i in range(NEIGHBOURS):
-                store(inverse, i * LANES, load(inverse, i * LANES) - pivot * inverse[i * LANES + j])
-            store(inverse, j * LANES, pivot - unit)
-
-        joint = power = common_low = common_high = splat(0)
-        for j in range(NEIGHBOURS):
-            row = nearest[n, j]
-            a, b = load(details, row * WIDTH) * steps[row], load(details, row * WIDTH + LANES) * steps[row]
-            store(rows, j * WIDTH, a)
-            store(rows, j * WIDTH + LANES, b)
-            power, common_low, common_high = power + a * a + b * b, common_low + a, common_high + b
-            joint += load(inverse, j * LANES)
-        joint /= sum_lanes(joint)  # Chang's weights
-
-        for group in range(count):
-            # With u even over the group, w = ridge A^-1 u, and as much of `joint` as makes the sum one.
-            own, size = splat(0), np.float32(0)
+            chang += load(inverse, j * LANES)
+        chang /= sum_lanes(chang)
+        for group in range(MOST):
+            own, size = _sum_rows(inverse, groups[n], group)
+            if not size:
+                break
+            own *= ridge / np.float32(size)
+            own += chang * (1 - sum_lanes(own))
+            at, misfit = (n * MOST + group) * LANES, splat(0)
+            store(weights, at, own)
             for j in range(NEIGHBOURS):
-                member = np.float32(labels[j] == group)
-                own, size = own + load(inverse, j * LANES) * member, size + member
-            own *= ridge / size
-            own += joint * (1 - sum_lanes(own))
-            store(weights, 0, own)
-            detail_low = detail_high = misfit = splat(0)
+                misfit += load(gram, j * LANES) * weights[n, group, j]
+            costs[n, group] = sum_lanes(misfit * own) / spreads[n] - _LOG_SIZES[size]
+
+
+@helper
+def _invert(gram: F32x1, factor: float, ridge: float, inverse: F32x1) -> None:
+    """(factor * gram + ridge I)^-1 by Gauss-Jordan. It is positive definite, so it needs no pivoting."""
+    lane = load(_LANE_NUMBERS, 0)
+    for j in range(NEIGHBOURS):
+        diagonal = where_less(absolute(lane - j), 0.5, ridge, 0)
+        store(inverse, j * LANES, load(gram, j * LANES) * factor + diagonal)
+    for j in range(NEIGHBOURS):
+        unit = where_less(absolute(lane - j), 0.5, 1, 0)
+        pivot = (load(inverse, j * LANES) + unit) * (np.float32(1) / inverse[j * LANES + j])
+        for i in range(NEIGHBOURS):
+            store(inverse, i * LANES, load(inverse, i * LANES) - pivot * inverse[i * LANES + j])
+        store(inverse, j * LANES, pivot - unit)
+
+
+@helper
+def _sum_rows(matrix: F32x1, groups: U8x1, group: int) -> tuple[F32x1, int]:
+    """The sum of the rows of a group's members, and their number."""
+    total, size = splat(0), 0
+    for j in range(NEIGHBOURS):
+        total += load(matrix, j * LANES) * np.float32(groups[j] == group)
+        size += groups[j] == group
+    return total, size
+
+
+@kernel
+def _sum_details(
+    sites: I32x1, rows: I32x2, weights: F32x3, details: I8x2, scales: F32x1, candidates: Out[I16x3]
+) -> None:
+    """Equation 2, for all MOST groups of a site at once."""
+    for n, site in enumerate(sites):
+        for half in range(0, WIDTH, LANES):
+            a = b = c = d = splat(0)
             for j in range(NEIGHBOURS):
-                detail_low += load(rows, j * WIDTH) * weights[j]
-                detail_high += load(rows, j * WIDTH + LANES) * weights[j]
-                misfit += load(gram, j * LANES) * weights[j]
-            sizes[site, group], misfits[site, group] = size, sum_lanes(misfit * own) / spread
-            at, factor = ((site + 1) * MOST + group) * WIDTH, contrasts[site] * STEPS_PER_LEVEL
-            store(candidates, at, minimum(maximum(detail_low * factor, -32767), 32767))
-            store(candidates, at + LANES, minimum(maximum(detail_high * factor, -32767), 32767))
-        common = sum_lanes(common_low * common_low + common_high * common_high) / NEIGHBOURS
-        signs[site, STRANGENESS] = sum_lanes(products) / (NEIGHBOURS * NEIGHBOURS * spread)
-        signs[site, DISTANCE] = spread / (sum_lanes(low * low + high * high) + 1)
-        signs[site, AGREEMENT] = common / (sum_lanes(power) + 1e-12)
+                detail = load(details, rows[n, j] * WIDTH + half) * scales[np.uint64(rows[n, j])]
+                a += detail * weights[n, 0, j]
+                b += detail * weights[n, 1, j]
+                c += detail * weights[n, 2, j]
+                d += detail * weights[n, 3, j]
+            for group, total in enumerate((a, b, c, d)):
+                at = ((site + 1) * MOST + group) * WIDTH + half
+                store(candidates, at, minimum(maximum(total, -32767), 32767))

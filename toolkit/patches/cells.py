@@ -11,10 +11,11 @@ returns, where a list could not tell "inconsistent" from "never compared".
 
 import numpy as np
 
-from toolkit.compute.arrays import Array, F32x1, I8x2, I32x1, I32x2, Out
+from toolkit.compute.arrays import Array, I8x2, I32x1, I32x2, Out
 from toolkit.compute.jit import kernel
 from toolkit.compute.lanes import LANES, load, store, sum_lanes
 from toolkit.compute.threads import parallel_ranges, thread_count
+from toolkit.patches.pairs import Pairs
 from toolkit.patches.primitives import DETAIL, WIDTH
 from toolkit.patches.search import build_index, nearest_rows
 
@@ -25,33 +26,41 @@ _CELL_LEAF_ROWS = 256
 _POWER_ROUNDS = 8
 
 
-def common_step(steps: F32x1) -> float:
-    """One at which few details are clipped."""
-    return float(np.quantile(steps[:: 1 + len(steps) // 100_000], 0.98))
+def common_scale(pairs: Pairs) -> float:
+    """A quantisation scale at which few details are clipped."""
+    return float(np.quantile(pairs.quantisation_scales[:: 1 + len(pairs) // 100_000], 0.98))
 
 
-def in_steps_of(step: float, details: I8x2, steps: F32x1) -> I8x2:
-    """The details with one step for all, so that their distances mean something."""
-    points = np.empty_like(details)
+def requantised(pairs: Pairs, scale: float) -> I8x2:
+    """The details on one quantisation scale, so that their distances mean something."""
+    points = np.empty_like(pairs.details)
 
     def convert(start: int, stop: int) -> None:
-        points[start:stop] = np.rint(details[start:stop] * (steps[start:stop, None] / step)).clip(-127, 127)
+        factors = pairs.quantisation_scales[start:stop, None] / scale
+        points[start:stop] = np.rint(pairs.details[start:stop] * factors).clip(-127, 127)
 
     parallel_ranges(convert, len(points), 1 << 13)
     return points
 
 
-def find_cells(details: I8x2, steps: F32x1, wanted: I32x1) -> I8x2:
+def find_cells(pairs: Pairs, wanted: I32x1) -> I8x2:
     """The leading direction of the cell of each wanted row."""
-    points = in_steps_of(common_step(steps), details, steps)
+    points = requantised(pairs, common_scale(pairs))
     index, order = build_index(points, _CELL_LEAF_ROWS)
     points = points.take(order, 0)
     place = np.empty_like(order)
     place[order] = np.arange(len(order), dtype=np.int32)
     if len(wanted) == len(points) >= DESCENT_ROWS:
-        members = _descend(points, nearest_rows(index, points, points, CELL_SIZE))
+        seeds = np.hstack([nearest_rows(index, points, points, CELL_SIZE), _by_another_tree(points)])
+        members = _descend(points, seeds)
         return leading_directions(points, members).take(place[wanted], 0)
     return leading_directions(points, nearest_rows(index, points, points.take(place[wanted], 0), CELL_SIZE))
+
+
+def _by_another_tree(points: I8x2) -> I32x2:
+    """Near rows in other leaves. From one tree's alone, NN-descent could never leave a leaf."""
+    index, order = build_index(points, _CELL_LEAF_ROWS)  # the rows' new order gives other centres
+    return order.take(nearest_rows(index, points.take(order, 0), points, CELL_SIZE // 2))
 
 
 def _descend(points: I8x2, seeds: I32x2) -> I32x2:
@@ -71,7 +80,7 @@ def _descend(points: I8x2, seeds: I32x2) -> I32x2:
         n_jobs=threads,
     )
     found = descent.neighbor_graph[0]
-    return np.where(found < 0, seeds, found).astype(np.int32)
+    return np.where(found < 0, seeds[:, :CELL_SIZE], found).astype(np.int32)
 
 
 def leading_directions(points: I8x2, members: I32x2) -> I8x2:

@@ -1,6 +1,7 @@
 """Primitives: patches of the base that are centred on text boundaries, and their normal form."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,17 +9,17 @@ import numpy as np
 
 from toolkit.compute.arrays import Array, F32x1, F32x2, I8x2, I32x1, I32x2, Out
 from toolkit.compute.jit import kernel
-from toolkit.compute.lanes import GROUP, LANES, load, maximum, minimum, splat, store
+from toolkit.compute.lanes import LANES, load, maximum, minimum, splat, store
 from toolkit.compute.threads import parallel_ranges
 
-WIDTH = GROUP  # numbers in a key, a detail or a cell: two vectors
+WIDTH = 2 * LANES  # numbers in a key, a detail or a cell
 PATCH, _SURROUNDINGS = 7, 15  # sides; odd, and less than a vector
 PROJECTION_ROWS = (PATCH**2 + 1, _SURROUNDINGS**2 + 1)
 # A key's parts are weighted to fill int8 and for accuracy; finer frequencies count for more.
 _PATCH_WEIGHT, _FREQUENCY_POWER, _CONTEXT_WEIGHT = 3.6, 1.1, 3.6
 DETAIL = 5  # the side of a detail patch, which fills the first 25 of its row
 BLOCK = 16  # the side of the squares in which sites are counted, and by whose rows they are ordered
-_FAINTEST_EDGE = 12.0  # grey levels per input pixel; anything fainter is left to the base
+FAINTEST_EDGE = 12.0  # grey levels per input pixel; anything fainter is left to the base
 _CONTRAST_FLOOR = 4.0  # grey levels; keeps noise from being blown up into shapes
 
 
@@ -58,16 +59,27 @@ def _cosines(side: int, count: int, weight: Callable[[float], float]) -> Array:
 
 def find_sites(base: F32x2, scale: float, most_per_block: int = BLOCK * BLOCK) -> I32x2:
     """Rows and columns on the ridges of the gradient's magnitude, thinned where a block has too many."""
-    height, width = base.shape
+    strips = parallel_ranges(
+        lambda top, bottom: sites_in_rows(base, range(top, bottom), scale, most_per_block),
+        len(base),
+        8 * BLOCK,
+    )
+    return np.concatenate(strips)
 
-    def in_rows(top: int, bottom: int) -> I32x2:
-        sites = np.empty((-(-(bottom - top) // BLOCK) * -(-width // BLOCK) * most_per_block, 2), np.int32)
-        scratch = np.zeros((3 * (BLOCK + 2), width), np.float32), np.empty(BLOCK * BLOCK, np.int32)
-        return sites[
-            : _find_sites(base, top, bottom, _FAINTEST_EDGE / scale, most_per_block, *scratch, sites)
-        ]
 
-    return np.concatenate(parallel_ranges(in_rows, height, 8 * BLOCK))
+def sites_in_rows(base: F32x2, rows: range, scale: float, most_per_block: int) -> I32x2:
+    """`find_sites` in rows that start at a block's edge."""
+    blocks = math.ceil(len(rows) / BLOCK) * math.ceil(base.shape[1] / BLOCK)
+    sites = np.empty((blocks * most_per_block, 2), np.int32)
+    scratch = np.zeros((3 * (BLOCK + 2), base.shape[1]), np.float32), np.empty(BLOCK * BLOCK, np.int32)
+    count = _find_sites(base, rows.start, rows.stop, FAINTEST_EDGE / scale, most_per_block, *scratch, sites)
+    return sites[:count]
+
+
+def sites_near(sites: I32x2, rows: range, margin: int = 1) -> slice:
+    """The sites within `margin` blocks of these rows. The rows' detail depends on none beyond one."""
+    limits = rows.start // BLOCK - margin, (rows.stop - 1) // BLOCK + 1 + margin
+    return slice(*(bisect_left(sites, limit, key=lambda site: site[0] // BLOCK) for limit in limits))
 
 
 def describe(base: F32x2, sites: I32x2, projection: F32x2) -> Primitives:
@@ -83,16 +95,16 @@ def describe(base: F32x2, sites: I32x2, projection: F32x2) -> Primitives:
 
 
 def cut_details(missing: F32x2, primitives: Primitives) -> tuple[I8x2, F32x1]:
-    """What the base lacks around each site, over the site's contrast: int8 rows, and each row's step.
+    """What the base lacks around each site, over the site's contrast: int8, and quantisation scales.
 
     Sites must be two pixels or more from the edges.
     """
     windows = np.lib.stride_tricks.sliding_window_view(missing, (DETAIL, DETAIL))
     exact = windows[*(primitives.sites - DETAIL // 2).T].reshape(-1, DETAIL * DETAIL)
-    steps = np.maximum(abs(exact).max(1, initial=0), 1e-3) / 127
+    scales = np.maximum(abs(exact).max(1, initial=0), 1e-3) / 127
     details = np.zeros((len(exact), WIDTH), np.int8)
-    details[:, : DETAIL * DETAIL] = np.rint(exact / steps[:, None])
-    return details, steps / primitives.contrasts
+    details[:, : DETAIL * DETAIL] = np.rint(exact / scales[:, None])
+    return details, scales / primitives.contrasts
 
 
 @kernel

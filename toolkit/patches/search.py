@@ -80,10 +80,8 @@ def nearest_rows(index: Index, rows: I8x2, queries: I8x2, count: int) -> I32x2:
 def group_by(labels: I32x1, count: int) -> tuple[I32x1, I64x1]:
     """The stable order of labels below `count`, and where each label starts in it."""
     starts = np.concatenate([[0], np.cumsum(np.bincount(labels, minlength=count))])
-    # NumPy sorts 16-bit labels by radix.
-    return np.argsort(labels.astype(np.uint16) if count <= 1 << 16 else labels, kind="stable").astype(
-        np.int32
-    ), starts
+    narrow = labels.astype(np.uint16) if count <= 1 << 16 else labels  # NumPy sorts 16 bits by radix
+    return np.argsort(narrow, kind="stable").astype(np.int32), starts
 
 
 def scan_leaves(queries: I8x2, order: I32x1, nodes: I32x1, rows: I8x2, starts: I64x1, count: int) -> I32x2:

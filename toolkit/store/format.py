@@ -1,7 +1,7 @@
 """Stores as files. docs/formats.md describes the layout."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -13,27 +13,35 @@ from toolkit import hdf
 from toolkit.atomic import clear_leftovers
 from toolkit.errors import TkError
 from toolkit.network.format import model_from, model_parts
+from toolkit.patches.pairs import Pairs
 from toolkit.patches.primitives import PROJECTION_ROWS, WIDTH
 from toolkit.patches.search import Index
-from toolkit.store.contents import Pairs, Settings, Source, Store
+from toolkit.store.contents import Settings, Source, Store
+
+_COLUMNS = {name: f"pairs/{name}" for name in Pairs.none().columns()} | {"quantisation_scales": "pairs/steps"}
+_NO_GRAPH = 90  # the file's `widest_angle` before there is one
 
 
-def save_store(store: Store, path: Path | str) -> None:
-    """Replace the file whole. Those who have the old one open keep reading it."""
+def save_store(store: Store, path: Path | str, *, made_from: Sequence[Path] = ()) -> None:
+    """Replace the file whole. Those who have the old one open keep reading it.
+
+    It is no more readable than the old one, nor than any file or folder in `made_from`.
+    """
     settings, arrays = model_parts(store.model) if store.model else ({}, {})
     settings |= {
         "store": asdict(store.settings),
         "sources": [asdict(source) for source in store.sources],
         "indexed_pairs": store.indexed_pairs,
-        "widest_angle": store.widest_angle,
+        "widest_angle": _NO_GRAPH if store.widest_angle is None else store.widest_angle,
     }
-    arrays |= {f"pairs/{name}": values for name, values in store.pairs.columns().items()}
+    arrays |= {_COLUMNS[name]: values for name, values in store.pairs.columns().items()}
     arrays |= {f"index/{name}": values for name, values in vars(store.index).items()}
-    hdf.write(Path(path), "store", settings, arrays | {"projection": store.projection})
+    arrays["projection"] = store.projection
+    hdf.write(Path(path), "store", settings, arrays, made_from=made_from, attributes=store.attributes)
 
 
 def load_store(path: Path | str) -> Store:
-    """Map a store's file, having checked every byte of it."""
+    """Map a store's file, having checked its checksums."""
     return store_from(hdf.read(Path(path), "store"), Path(path))
 
 
@@ -41,12 +49,12 @@ def store_from(contents: hdf.Contents, path: Path) -> Store:
     """Kernels check no bounds, so every shape and offset that they rely on is checked here."""
     with hdf.blaming(path):
         arrays, settings = contents.arrays, Settings(**contents.settings["store"])
-        pairs = Pairs(**{name: arrays[f"pairs/{name}"] for name in Pairs.none().columns()})
+        pairs = Pairs(**{name: arrays[dataset] for name, dataset in _COLUMNS.items()})
         for name, empty in Pairs.none().columns().items():
             column = getattr(pairs, name)
             hdf.require(
                 column.dtype == empty.dtype and column.shape == (len(pairs), *empty.shape[1:]),
-                f"the pairs' {name} are misshapen",
+                f"{_COLUMNS[name]} is misshapen",
             )
         index = Index(
             *(arrays[f"index/{name}"] for name in ("branches", "branch_starts", "leaves", "leaf_starts"))
@@ -83,8 +91,13 @@ def store_from(contents: hdf.Contents, path: Path) -> Store:
         )
         indexed, angle = int(contents.settings["indexed_pairs"]), float(contents.settings["widest_angle"])
         hdf.require(0 <= angle <= 90, "the graph's threshold is no angle")
-        hdf.require(len(pairs) or (indexed, angle) == (0, 90), "it has an index or a graph, but no pairs")
-        return Store(settings, model, projection, sources, pairs, index, indexed, angle)
+        hdf.require(
+            len(pairs) or (indexed, angle) == (0, _NO_GRAPH), "it has an index or a graph, but no pairs"
+        )
+        widest_angle = None if angle == _NO_GRAPH else angle
+        return Store(
+            settings, model, projection, sources, pairs, index, indexed, widest_angle, contents.attributes
+        )
 
 
 @contextmanager

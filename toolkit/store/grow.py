@@ -7,11 +7,13 @@ import numpy as np
 
 from toolkit import shipped
 from toolkit.compute.arrays import Array
+from toolkit.errors import UsageError
 from toolkit.network.format import load_model
 from toolkit.network.model import Model
+from toolkit.patches.pairs import Pairs
 from toolkit.patches.primitives import WIDTH, make_projection
 from toolkit.patches.search import SCANNED_ROWS, Index, build_index, fill_index, group_by, nearest_rows
-from toolkit.store.contents import Pairs, Settings, Source, Store
+from toolkit.store.contents import Settings, Source, Store
 
 # Makes up to so many of a source's pairs, in random order; fewer means that it has no more.
 Harvester = Callable[[int], Pairs]
@@ -21,15 +23,19 @@ _PROJECTIONS = {"bilinear": (0, 6.0), "net": (15, 32.0)}  # see `make_projection
 _USUAL_PAIRS, _PAIRS_A_SOURCE = 5_400_000, (100_000, 700_000)
 _REINDEX_AT = 1.3  # the change in size at which the centres are placed anew
 _GRAPH_NEIGHBOURS = 15  # among which a new pair looks for one that is in the graph
+_NO_INDEX = Index(*(np.empty((0, WIDTH), np.int8), np.zeros(1, np.int64)) * 2)
+
+
+class NoRoom(UsageError):
+    """The store is as large as it may be, and may not shrink."""
 
 
 def new_store(settings: Settings, model: Model | None = None) -> Store:
     """An empty store. Its network is `model`, or else the accurate one that tk ships."""
     if settings.base == "net":
         model = model or load_model(shipped.starter_store(settings.scale))
-    nothing, start = np.empty((0, WIDTH), np.int8), np.zeros(1, np.int64)
     projection = make_projection(*_PROJECTIONS[settings.base])
-    return Store(settings, model, projection, (), Pairs.none(), Index(nothing, start, nothing, start))
+    return Store(settings, model, projection, (), Pairs.none(), _NO_INDEX)
 
 
 def even_shares(supplies: Array, total: int) -> Array:
@@ -46,35 +52,62 @@ def add_sources(
     harvesters: Sequence[tuple[Source, Harvester]],
     max_pairs: int | None = None,
     report: Callable[[float, float], None] = lambda done, total: None,
+    *,
+    shrink: bool = True,
 ) -> Store:
-    """With `max_pairs`, old and new sources share that many evenly. Returns `store` if nothing is added."""
-    held, new = store.pairs_by_source(), len(harvesters)
-    usual = int(np.clip(_USUAL_PAIRS // max(len(held) + new, 1), *_PAIRS_A_SOURCE))
-    supplies = np.concatenate([held, np.full(new, max_pairs or usual)])
-    harvests = [Pairs.none()] * new
-    while True:  # a source that falls short leaves more to the others, so they may be asked again
-        shares = even_shares(supplies, max_pairs or int(supplies.sum()))
-        wanting = [n for n in range(new) if len(harvests[n]) < shares[len(held) + n]]
-        if not wanting:
-            break
-        for done, n in enumerate(wanting):
-            share = shares[len(held) + n]
-            asked = int(share * 1.1 if max_pairs else share)  # a little over, to spare most second rounds
-            harvests[n] = harvesters[n][1](asked)
-            if len(harvests[n]) < asked:
-                supplies[len(held) + n] = len(harvests[n])
-            report(done + 1, len(wanting))
-    if not shares[len(held) :].any():
+    """Returns `store` if nothing changes.
+
+    New sources share evenly what `max_pairs` leaves. With `shrink`, the old ones give up pairs too.
+    """
+    if max_pairs is not None and max_pairs < 1:
+        raise UsageError("a store's size must be at least one pair")
+    held = store.pairs_by_source()
+    usual = int(np.clip(_USUAL_PAIRS // max(len(held) + len(harvesters), 1), *_PAIRS_A_SOURCE))
+    yielding = held if shrink else held[:0]
+    room = max_pairs and max_pairs - int(held.sum() - yielding.sum())
+    if room is not None and room < 1:
+        if not harvesters:
+            return store
+        raise NoRoom(
+            f"the store has {len(store.pairs):,} pairs, so a limit of {max_pairs:,} leaves no room; "
+            "raise the limit, or ask with --shrink to drop old pairs for good"
+        )
+    shares, harvests = _gather([harvester for _, harvester in harvesters], yielding, room, usual, report)
+    kept, shares = (shares[: len(held)], shares[len(held) :]) if shrink else (held, shares)
+    if not shares.any() and (kept == held).all():
         return store
-    sources, parts = list(store.sources), []
-    for (source, _), share in zip(harvesters, shares[len(held) :], strict=True):
+    sources, parts = list(store.sources), [Pairs.none()]
+    for (source, _), share in zip(harvesters, shares, strict=True):
         part = harvests.pop(0)
         if share:
             parts.append(replace(part.take(np.arange(share)), sources=np.full(share, len(sources), np.int32)))
             sources.append(source)
     added = Pairs.joined(parts)
     del parts
-    return _arranged(replace(store, sources=tuple(sources)), _thinned(store, shares[: len(held)]), added)
+    return _arranged(replace(store, sources=tuple(sources)), _thinned(store, kept), added)
+
+
+def _gather(
+    harvesters: Sequence[Harvester],
+    held: Array,
+    room: int | None,
+    usual: int,
+    report: Callable[[float, float], None],
+) -> tuple[Array, list[Pairs]]:
+    """The held and then the new sources' shares of the room, and of each new one its share or more."""
+    supplies = np.concatenate([held, np.full(len(harvesters), room or usual)])
+    harvests = [Pairs.none()] * len(harvesters)
+    while True:  # a source that falls short leaves more to the others, so they may be asked again
+        shares = even_shares(supplies, room or int(supplies.sum()))
+        wanting = [(n, share) for n, share in enumerate(shares[len(held) :]) if len(harvests[n]) < share]
+        if not wanting:
+            return shares, harvests
+        for done, (n, share) in enumerate(wanting, 1):
+            asked = int(share * 1.1 if room else share)  # a little over, to spare most second rounds
+            harvests[n] = harvesters[n](asked)
+            if len(harvests[n]) < asked:
+                supplies[len(held) + n] = len(harvests[n])
+            report(done, len(wanting))
 
 
 def remove_sources(store: Store, digests: Collection[str]) -> Store:
@@ -100,10 +133,8 @@ def _arranged(store: Store, kept: Array, added: Pairs) -> Store:
     """The store with only these of its rows, and the added ones, in the order of a balanced index."""
     count = len(kept) + len(added)
     if not count:
-        return replace(
-            new_store(store.settings, store.model), projection=store.projection, sources=store.sources
-        )
-    if len(added) and store.widest_angle < 90:
+        return replace(store, pairs=Pairs.none(), index=_NO_INDEX, indexed_pairs=0, widest_angle=None)
+    if len(added) and store.widest_angle is not None:
         nearest = nearest_rows(store.index, store.pairs.keys, added.keys, _GRAPH_NEIGHBOURS)
         joined = nearest[np.arange(len(nearest)), store.pairs.waiting[nearest].argmin(1)]
         added = replace(added, cells=store.pairs.cells.take(joined, 0))

@@ -7,37 +7,38 @@ import numpy as np
 from toolkit.compute.arrays import Array, I8x2
 from toolkit.compute.threads import parallel_map
 from toolkit.image.windows import mirrored
+from toolkit.patches.pairs import Pairs
 from toolkit.patches.primitives import cut_details, describe, find_sites
 from toolkit.simulate.degrade import Degradation, degrade, random_degradation
-from toolkit.store.contents import Pairs, Store
+from toolkit.store.contents import Store
 from toolkit.training.examples import TrainingPage
 
-_TILE, _MARGIN = 144, 6  # coarse pixels; each tile is captured by a device of its own
+_TILE, _MARGIN = 144, 6  # coarse pixels; each tile gets a degradation of its own
 _TILES_AT_ONCE = 4  # fixed, so that the thread count does not change the pairs
+_SURPLUS = 1.03  # gathered over the quota, since near-duplicates are then dropped
 _BLANK = 24  # a tile whose levels span less holds no boundary worth learning
 _LIKENESS = 2  # keys that differ only in so many low bits are near-duplicates
 
 
 def harvest(store: Store, passes: Sequence[TrainingPage], quota: int, rng: np.random.Generator) -> Pairs:
-    """Up to `quota` pairs in random order, from tiles of the lessons taken in random order.
+    """Up to `quota` pairs in random order, from tiles of the pages taken in random order.
 
-    A lesson that is listed again is captured again, at another phase and by other devices.
+    A page that is listed again is degraded again, at another phase and by other devices.
     """
     side = _TILE * store.settings.scale
     tiles: list[tuple[TrainingPage, Array]] = []
-    for lesson in passes:
-        shift = 0 if lesson.captured is not None else rng.integers(store.settings.scale, size=2)
-        tiles += [(lesson, corner * side + shift) for corner in np.argwhere(_marked(lesson.target, side))]
+    for page in passes:
+        shift = 0 if page.captured is not None else rng.integers(store.settings.scale, size=2)
+        tiles += [(page, corner * side + shift) for corner in np.argwhere(_marked(page.target, side))]
     jobs = list(zip(rng.permutation(len(tiles)).tolist(), rng.spawn(len(tiles)), strict=True))
     parts, unique = [Pairs.none()], np.empty(0, np.int64)
     while jobs and len(unique) < quota:
         gathered = len(unique)
-        while jobs and gathered < quota * 1.03:
-            parts += parallel_map(
-                lambda job: _pairs_of_tile(store, tiles[job[0]], job[1]), jobs[:_TILES_AT_ONCE]
-            )
-            gathered += sum(map(len, parts[-len(jobs[:_TILES_AT_ONCE]) :]))
-            del jobs[:_TILES_AT_ONCE]
+        while jobs and gathered < quota * _SURPLUS:
+            batch, jobs = jobs[:_TILES_AT_ONCE], jobs[_TILES_AT_ONCE:]
+            made = parallel_map(lambda job: _pairs_of_tile(store, tiles[job[0]], job[1]), batch)
+            parts += made
+            gathered += sum(map(len, made))
         parts = [Pairs.joined(parts)]
         unique = _distinct(parts[0].keys)
     return parts[0].take(rng.permutation(unique)[:quota])
@@ -63,21 +64,21 @@ def _distinct(keys: I8x2) -> Array:
 
 
 def _pairs_of_tile(store: Store, tile: tuple[TrainingPage, Array], rng: np.random.Generator) -> Pairs:
-    lesson, corner = tile
+    page, corner = tile
     scale, blur = store.settings.scale, store.settings.blur
-    size = np.minimum(_TILE, (lesson.target.shape - corner) // scale)
+    size = np.minimum(_TILE, (page.target.shape - corner) // scale)
     if size.min() < 1:
         return Pairs.none()
     window = (*(corner - _MARGIN * scale), *((size + 2 * _MARGIN) * scale))
-    if lesson.captured is not None:
-        coarse = mirrored(lesson.captured, *(length // scale for length in window))
+    if page.captured is not None:
+        coarse = mirrored(page.captured, *(length // scale for length in window))
     else:
-        capture = random_degradation(rng) if blur is None else Degradation(blur / scale)
-        coarse = degrade(lesson.target, scale, capture, rng, window)
+        degradation = random_degradation(rng) if blur is None else Degradation(blur / scale)
+        coarse = degrade(page.target, scale, degradation, rng, window)
     base = store.base.open(coarse)(0, len(coarse) * scale)
     sites = find_sites(base, scale)
     inside = ((sites >= _MARGIN * scale) & (sites < (size + _MARGIN) * scale)).all(1)
-    if lesson.valid is not None:
-        inside &= mirrored(lesson.valid, *window)[*sites.T]
+    if page.valid is not None:
+        inside &= mirrored(page.valid, *window)[*sites.T]
     kept = describe(base, sites[inside], store.projection)
-    return Pairs.new(kept.keys, *cut_details(mirrored(lesson.target, *window) - base, kept))
+    return Pairs.new(kept.keys, *cut_details(mirrored(page.target, *window) - base, kept))

@@ -1,46 +1,31 @@
 """Growing a store from files: what `tk build-db` does between parsing and printing."""
 
-import hashlib
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
+from toolkit.compute.arrays import U8x2
 from toolkit.errors import TkError, UsageError
-from toolkit.image.text_height import text_height
-from toolkit.pages import read_pages
-from toolkit.pages.page import Dpi
-from toolkit.pages.reading import open_pages, reading
-from toolkit.store.contents import Pairs, Settings, Source, Store
-from toolkit.store.grow import add_sources
+from toolkit.patches.pairs import Pairs
+from toolkit.patches.primitives import FAINTEST_EDGE
+from toolkit.store.captures import SharpPages, captured_page, digest_of
+from toolkit.store.contents import Settings, Source, Store
+from toolkit.store.grow import Harvester
 from toolkit.store.harvest import harvest
-from toolkit.store.teaching import CannotTeach, passes_over
-from toolkit.training.examples import TrainingPage
+from toolkit.store.skipped import Skipped
+from toolkit.store.teaching import CannotTeach, at_sizes, sizes_to_learn
 
 _log = logging.getLogger("toolkit")
 _SAME_TEXT_HEIGHT = 1.2  # two pages of one book measure within this ratio
+_SHORTEST_ID = 8  # digits
 
-
-def digest_of(path: Path) -> str:
-    with reading(path), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def sheet_dpis(path: Path) -> list[Dpi | None]:
-    """Each page's real resolution, without decoding any."""
-    with open_pages(path) as headers:
-        return [header.sheet_dpi for header in headers]
-
-
-def text_height_of(path: Path) -> float:
-    for page in read_pages(path):
-        if height := text_height(page.grey()):
-            return round(height, 2)
-    raise TkError(f"{path}: no text was found in it, so it cannot show a size")
+Capture = tuple[Path, ...]  # a sharp scan `(path,)`, or a captured pair `(low, high)`
 
 
 def check_settings(settings: Settings, asked: dict[str, Any], path: Path) -> None:
@@ -54,87 +39,111 @@ def check_settings(settings: Settings, asked: dict[str, Any], path: Path) -> Non
             raise UsageError(f"{path}: {option} contradicts this store, which was made {had}")
 
 
-def named_sources(store: Store, names: Sequence[Path], path: Path) -> set[str]:
-    """The digests of sources given as files, by name, or by the start of a digest."""
-    digests = set()
-    for name in names:
-        content = digest_of(name) if name.is_file() else None
-        found = {source.digest for source in store.sources if content in source.digest.split("+")} or {
+def named_sources(store: Store, name: Path, path: Path) -> set[str]:
+    """The digests that `name` stands for: a file by its content, and else a bare name or an id.
+
+    A store knows no folders, so a path cannot tell a source from its namesake in another.
+    """
+    namesakes = {source.digest for source in store.sources if source.name == name.name}
+    found: set[str] = set()
+    if name.is_file():
+        content = digest_of(name)
+        found = {source.digest for source in store.sources if content in source.digest.split("+")}
+    elif str(name) == name.name:
+        found = namesakes | {
             source.digest
             for source in store.sources
-            if source.name == name.name or (len(str(name)) >= 8 and source.digest.startswith(str(name)))
+            if len(name.name) >= _SHORTEST_ID and source.digest.startswith(name.name)
         }
-        if not found:
-            raise TkError(f"{name}: not a source of {path}")
-        if len(found) > 1 and not all(content in digest.split("+") for digest in found):
+        if len(found) > 1:
             raise TkError(f"{name}: names {len(found)} sources of {path}; give the id that tk info lists")
-        digests |= found
-    return digests
+    if not found:
+        ids = " or ".join(sorted(digest[:12] for digest in namesakes))
+        raise TkError(
+            f"{name}: not a source of {path}" + f"; for one of that name, give its id, {ids}" * bool(ids)
+        )
+    return found
 
 
-def captured_page(low: Path, high: Path, scale: int) -> TrainingPage:
-    from toolkit.alignment.align import align_pair
+@dataclass
+class Intake:
+    """One run's captures on their way into a store. Those that fail or cannot teach are named."""
 
-    def only_page(path: Path) -> np.ndarray:
-        if len(sheet_dpis(path)) > 1:
-            raise TkError(f"{path}: --pair takes files of one page")
-        return next(read_pages(path)).grey()
+    skipped: Skipped  # those of earlier runs, and then of this one too
+    learnt: set[Path] = field(default_factory=set)
+    reasons: list[str] = field(default_factory=list)  # for which pages were skipped in this run
+    failures: int = 0
 
-    pages = only_page(low), only_page(high)
-    try:
-        return align_pair(*pages, scale)
-    except TkError as error:
-        raise TkError(f"{low} and {high}: {error}") from error
+    def harvesters(self, store: Store, captures: Sequence[Capture]) -> list[tuple[Source, Harvester]]:
+        """For the captures that the store has not met."""
+        known = {source.digest for source in store.sources}
+        harvesters: list[tuple[Source, Harvester]] = []
+        for paths in captures:
+            try:
+                digest = "+".join(map(digest_of, paths))
+            except TkError as error:
+                self._fail(error)
+                continue
+            if digest in self.skipped:
+                self._skip(paths[0], self.skipped[digest])
+            elif digest not in known:
+                known.add(digest)
+                source = Source(" + ".join(path.name for path in paths), digest)
+                harvesters.append((source, partial(self._harvest, store, paths, source)))
+        return harvesters
 
+    def _harvest(self, store: Store, paths: Capture, source: Source, quota: int) -> Pairs:
+        try:
+            if len(paths) == 2:
+                page = captured_page(*paths, store.settings.scale)
+                pairs = harvest(store, [page], quota, source.generator())
+            else:
+                pairs = self._harvest_pages(store, paths[0], source, quota)
+        except TkError as error:
+            self._fail(error)
+            return Pairs.none()
+        if len(pairs):
+            self.learnt.update(paths)
+        return pairs
 
-def add_files(
-    store: Store,
-    captures: Sequence[tuple[Path, ...]],
-    max_pairs: int | None,
-    report: Callable[[float, float], None],
-) -> tuple[Store, int]:
-    """Add those that are new of the sharp scans `(path,)` and captured pairs `(low, high)`.
+    def _harvest_pages(self, store: Store, path: Path, source: Source, quota: int) -> Pairs:
+        """The pages share the quota by their amounts of print, so blank and short ones waste none."""
+        pages, rng = SharpPages(path, store.settings), source.generator()
+        sizes, amounts, reasons = [], [], []
+        for sharp, dpi in pages:
+            try:
+                sizes.append(sizes_to_learn(sharp, dpi, store.settings))
+                reasons.append("")
+            except CannotTeach as reason:
+                sizes.append([])
+                reasons.append(str(reason))
+            amounts.append(_amount_of_print(sharp, store.settings.scale) * sum(sizes[-1]))
+        if path not in self.learnt:  # else it is being asked for more
+            self._skip(path, reasons)
+        if all(reasons):
+            self.skipped[source.digest] = reasons
+            return Pairs.none()
+        parts = []
+        for number, (sharp, dpi) in enumerate(pages):
+            if sizes[number]:
+                share = round(quota * amounts[number] / sum(amounts[number:]))
+                parts.append(harvest(store, at_sizes(sharp, dpi, sizes[number]), share, rng))
+                quota -= len(parts[-1])
+        pairs = Pairs.joined(parts)
+        return pairs.take(rng.permutation(len(pairs))) if len(parts) > 1 else pairs
 
-    Returns the store, and the number of captures that failed, which are named and skipped.
-    """
-    failed: list[tuple[Path, ...]] = []
+    def _skip(self, path: Path, reasons: Sequence[str]) -> None:
+        for number, reason in enumerate(reasons, 1):
+            if reason:
+                _log.warning("%s%s: skipped: %s", path, f", page {number}" * (len(reasons) > 1), reason)
+                self.reasons.append(reason)
 
-    def fail(paths: tuple[Path, ...], error: TkError) -> Pairs:
+    def _fail(self, error: TkError) -> None:
         _log.error("%s", error)
-        failed.append(paths)
-        return Pairs.none()
-
-    def make(paths: tuple[Path, ...], source: Source, quota: int) -> Pairs:
-        try:
-            return _pairs_of_file(store, paths, quota, source.generator())
-        except TkError as error:
-            return fail(paths, error)
-
-    known, harvesters = {source.digest for source in store.sources}, []
-    for paths in captures:
-        try:
-            digest = "+".join(map(digest_of, paths))
-        except TkError as error:
-            fail(paths, error)
-            continue
-        if digest not in known:
-            known.add(digest)
-            source = Source(" + ".join(path.name for path in paths), digest)
-            harvesters.append((source, partial(make, paths, source)))
-    return add_sources(store, harvesters, max_pairs, report), len(failed)
+        self.failures += 1
 
 
-def _pairs_of_file(store: Store, paths: tuple[Path, ...], quota: int, rng: np.random.Generator) -> Pairs:
-    if len(paths) == 2:
-        return harvest(store, [captured_page(*paths, store.settings.scale)], quota, rng)
-    dpis = sheet_dpis(paths[0])
-    parts = [Pairs.none()]
-    for number, (page, dpi) in enumerate(zip(read_pages(paths[0]), dpis, strict=True)):
-        try:
-            passes = passes_over(page.grey(), dpi, store.settings)
-        except CannotTeach as reason:
-            _log.warning("%s%s: skipped: %s", paths[0], f", page {number + 1}" * (len(dpis) > 1), reason)
-            continue
-        parts.append(harvest(store, passes, (quota - sum(map(len, parts))) // (len(dpis) - number), rng))
-    pairs = Pairs.joined(parts)
-    return pairs.take(rng.permutation(len(pairs))) if len(parts) > 2 else pairs
+def _amount_of_print(page: U8x2, scale: int) -> int:
+    """About in proportion to the sites that it gives, and never zero."""
+    coarse = np.asarray(Image.fromarray(page).reduce(scale), np.int16)
+    return 1 + int((abs(np.diff(coarse)) > FAINTEST_EDGE).sum())

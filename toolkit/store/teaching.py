@@ -7,52 +7,79 @@ from scipy import ndimage
 from toolkit.compute.arrays import U8x2
 from toolkit.errors import TkError
 from toolkit.image.text_height import X_HEIGHT_INCHES, text_height
+from toolkit.pages.page import Dpi
 from toolkit.store.contents import Settings
 from toolkit.training.examples import TrainingPage
 
 _PASSES = 12  # over a page at most, each at another phase and through other devices
 _SIZES = (1, 1, 1, 0.5, 1, 1, 0.7, 1, 1, 0.5, 0.35, 0.25)  # of those passes, when no size is asked for
 _SIZE_TOLERANCE = 1.2  # a capture that would have to be enlarged more than this is too coarse
-_SMALLEST_TEXT = 7  # x-height in pixels, below which a page is no sharp original
-_SMALLEST_REDUCED_TEXT = 10
+_SMALLEST_TEXT = 10  # x-height in pixels; a page with smaller text is itself a coarse one
 _WIDEST_EDGE = 2.4  # coarse pixels; a capture with wider edges has no detail that a coarse page lacks
+_USUAL_DPI, _FINEST_DPI = 300, 1200  # at which born-digital pages are rendered
+_SMALL_PRINT = 1.5  # ordinary text is so many times as high
 
 
 class CannotTeach(TkError):
     """A sound capture that has nothing for this store."""
 
 
-def passes_over(sharp: U8x2, dpi: tuple[float, float] | None, settings: Settings) -> list[TrainingPage]:
+def passes_over(sharp: U8x2, dpi: Dpi | None, settings: Settings) -> list[TrainingPage]:
     """The capture at each size that is worth learning, as often as it is worth learning."""
+    return at_sizes(sharp, dpi, sizes_to_learn(sharp, dpi, settings))
+
+
+def sizes_to_learn(sharp: U8x2, dpi: Dpi | None, settings: Settings) -> list[float]:
+    """For each pass over the capture, the factor by which it is reduced. Raises `CannotTeach`."""
     height = text_height(sharp)
     if height is None:
         raise CannotTeach("no text was found in it")
-    squeeze = dpi[0] / dpi[1] if dpi else 1  # makes pixels square
-    if settings.text_height or settings.for_dpi:
-        if settings.text_height:
-            size = settings.text_height * settings.scale / (height * squeeze)
-        else:
-            size = (settings.for_dpi or 0) * settings.scale / (dpi[0] if dpi else height / X_HEIGHT_INCHES)
+    if size := _size_asked_for(height, dpi, settings):
         if size > _SIZE_TOLERANCE:
-            raise CannotTeach(f"too coarse: this store needs a capture {size:.1f} times as fine")
+            step = f"scan it at {dpi[0] * size:.0f} dpi or more" if dpi else "capture it that much larger"
+            raise CannotTeach(f"too coarse: this store needs a capture {size:.1f} times as fine; {step}")
         sizes = [min(size, 1)] * _PASSES
     elif height < _SMALLEST_TEXT:
-        raise CannotTeach(f"too coarse: its text is only {height:.0f} pixels high")
+        raise CannotTeach(
+            f"too coarse: its text is only {height:.1f} pixels high; "
+            f"capture a page {settings.scale} times as finely and learn from that, with --like this one"
+        )
     else:
-        sizes = [size if size * height >= _SMALLEST_REDUCED_TEXT else 1 for size in _SIZES]
+        sizes = [size if size * height >= _SMALLEST_TEXT else 1 for size in _SIZES]
     edge = edge_width(sharp, height)
-    sizes = [
-        size for size in sizes if size * edge <= _WIDEST_EDGE * settings.scale and edge < 0.45 * height + 2
-    ]
+    legible = edge < 0.45 * height + 2
+    sizes = [size for size in sizes if legible and size * edge <= _WIDEST_EDGE * settings.scale]
     if not sizes:
-        raise CannotTeach(f"too blurred: its edges are {edge:.0f} pixels wide")
-    page = Image.fromarray(sharp)
-    shapes = {size: (round(page.width * size), round(page.height * size * squeeze)) for size in sizes}
-    lessons = {
-        size: TrainingPage(np.asarray(page.resize(shape, Image.Resampling.LANCZOS, reducing_gap=2)))
-        for size, shape in shapes.items()
-    }
-    return [lessons[size] for size in sizes]
+        raise CannotTeach(f"too blurred: its edges are {edge:.0f} pixels wide; capture it again, in focus")
+    return sizes
+
+
+def at_sizes(sharp: U8x2, dpi: Dpi | None, sizes: list[float]) -> list[TrainingPage]:
+    """With square pixels."""
+    page, reduced = Image.fromarray(sharp), {}
+    for size in set(sizes):
+        shape = round(page.width * size), round(page.height * size * _aspect(dpi))
+        reduced[size] = TrainingPage(np.asarray(page.resize(shape, Image.Resampling.LANCZOS, reducing_gap=2)))
+    return [reduced[size] for size in sizes]
+
+
+def rendering_dpi(settings: Settings) -> float:
+    """One at which a born-digital page is fine enough for the store."""
+    if settings.text_height:
+        return min(_SMALL_PRINT * settings.text_height * settings.scale / X_HEIGHT_INCHES, _FINEST_DPI)
+    return min(settings.for_dpi * settings.scale, _FINEST_DPI) if settings.for_dpi else _USUAL_DPI
+
+
+def _size_asked_for(x_height: float, dpi: Dpi | None, settings: Settings) -> float | None:
+    if settings.text_height:
+        return settings.text_height * settings.scale / (x_height * _aspect(dpi))
+    if settings.for_dpi:
+        return settings.for_dpi * settings.scale / (dpi[0] if dpi else x_height / X_HEIGHT_INCHES)
+    return None
+
+
+def _aspect(dpi: Dpi | None) -> float:
+    return dpi[0] / dpi[1] if dpi else 1
 
 
 def edge_width(page: U8x2, x_height: float) -> float:

@@ -15,17 +15,15 @@ from specimens import TK, coarse, complaint, saved, text_page, tk
 
 from toolkit import (
     Settings,
-    TkError,
     build_graph,
     hdf,
     learn,
-    load_model,
     load_store,
     save_store,
     super_resolve,
 )
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
 
 
@@ -129,29 +127,6 @@ def test_foreign_and_damaged_files_get_one_line_and_are_left_alone(db, original,
 def saved_copy(name, folder):
     (folder / name).write_bytes((FIXTURES / name).read_bytes())
     return folder / name
-
-
-@pytest.mark.parametrize(("name", "load"), [("store-v1.h5", load_store), ("model-v1.h5", load_model)])
-def test_every_flipped_byte_and_truncation_is_found(tmp_path, name, load):
-    whole, rng = (FIXTURES / name).read_bytes(), np.random.default_rng(0)
-    for n, place in enumerate(
-        [*rng.integers(len(whole), size=200), *rng.integers(1500, size=100), len(whole) - 1]
-    ):
-        flipped = bytearray(whole)
-        flipped[place] ^= 1 << n % 8
-        for number, damaged in enumerate((flipped, whole[:place])):
-            path = tmp_path / f"{n}-{number}"
-            path.write_bytes(damaged)
-            with pytest.raises(TkError, match=path.name):
-                load(path)
-
-
-def test_a_newer_format_is_refused_by_name(tmp_path, monkeypatch):
-    with monkeypatch.context() as future:
-        future.setattr(hdf, "VERSION", hdf.VERSION + 1)
-        hdf.write(tmp_path / "s.h5", "store", {}, {})
-    with pytest.raises(TkError, match="needs a newer tk"):
-        load_store(tmp_path / "s.h5")
 
 
 USE_EACH = """

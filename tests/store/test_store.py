@@ -13,13 +13,14 @@ from specimens import BLURRED, coarse, complaint, rmse, saved, text_page, tk
 
 import toolkit
 from toolkit import Settings, build_graph, learn, load_model, load_store, super_resolve
-from toolkit.embedding import TUNINGS, enlarged_bands
-from toolkit.store.grow import even_shares
+from toolkit.banding import store_bands
+from toolkit.embedding import CONSTANTS
+from toolkit.store.grow import add_sources, even_shares
 from toolkit.store.teaching import passes_over
 
 PAPER = Settings(3, "bilinear", 1.4)
 QUICK = "--base", "bilinear", "--blur", "1.4"
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def facts(path):
@@ -48,15 +49,13 @@ def test_shares_are_even_and_exact(seed):
     assert (shares[shares < supplies] >= shares.max() - 1).all()
 
 
-def test_max_pairs_is_exact_and_makes_room_evenly():
+def test_max_pairs_is_exact_and_even():
     small = text_page(2, shape=(90, 120))
     store = learn([text_page(0), text_page(1), small], PAPER, max_pairs=60_001)
     first, second, third = store.pairs_by_source()
     assert len(store.pairs) == 60_001 and abs(first - second) <= 1 and 0 < third < first
-    fuller = learn([text_page(3)], store, max_pairs=20_000)
-    assert fuller.pairs_by_source().tolist() == [5000] * 4
-    assert len(learn([text_page(4)], fuller).pairs) > 60_000
-    assert learn([text_page(3)], fuller, max_pairs=10) is fuller
+    assert add_sources(store, [], 10, shrink=False) is store
+    assert add_sources(store, [], 6000, shrink=True).pairs_by_source().tolist() == [2000] * 3
 
 
 def test_near_duplicates_do_not_swamp_a_store():
@@ -97,7 +96,7 @@ def test_the_index_stays_balanced_through_fifty_additions():
 
 
 def test_without_a_size_more_than_one_is_learnt():
-    widths = {lesson.target.shape[1] for lesson in passes_over(text_page(0, size=80), None, Settings())}
+    widths = {page.target.shape[1] for page in passes_over(text_page(0, size=80), None, Settings())}
     assert {480, 240} <= widths
 
 
@@ -205,5 +204,5 @@ def test_files_of_format_version_1_open_whole():
     small, by_model = (np.asarray(Image.open(FIXTURES / f"{name}-v1.png")) for name in ("input", "output"))
     np.testing.assert_allclose(toolkit.nn_resize(small, model=model), by_model, atol=3)
     np.testing.assert_allclose(super_resolve(small, store=store, method="base"), by_model, atol=3)
-    (unguarded,) = enlarged_bands(small, store, TUNINGS["bilinear"])  # so few pairs would earn no trust
+    (unguarded,) = store_bands(small, store, CONSTANTS["bilinear"])  # so few pairs would earn no trust
     assert 1 < rmse(by_model, unguarded.levels) < 15

@@ -72,21 +72,21 @@ def displacements(ideal, target, block=96):
 )
 def test_the_target_is_the_sharp_page_behind_the_coarse_capture(scale, view):
     low, ideal = photograph(form(1), scale, **view)
-    lesson = align_pair(low, form(1), scale)
-    assert np.array_equal(lesson.captured, low)
-    assert lesson.target.shape == lesson.valid.shape == ideal.shape
-    assert lesson.valid.dtype == bool and lesson.valid.mean() > 0.97
-    assert displacements(ideal, lesson.target).max() / scale < 0.15
-    assert np.sqrt(np.mean((lesson.target - ideal.astype(float)) ** 2)) < 5
-    assert lesson.target.std() == pytest.approx(ideal.std(), rel=0.05)
+    page = align_pair(low, form(1), scale)
+    assert np.array_equal(page.captured, low)
+    assert page.target.shape == page.valid.shape == ideal.shape
+    assert page.valid.dtype == bool and page.valid.mean() > 0.97
+    assert displacements(ideal, page.target).max() / scale < 0.15
+    assert np.sqrt(np.mean((page.target - ideal.astype(float)) ** 2)) < 5
+    assert page.target.std() == pytest.approx(ideal.std(), rel=0.05)
 
 
 def test_only_the_overlap_is_kept():
     sheet = form(1)
     low = degrade(sheet, 3, Degradation(0.5), np.random.default_rng(0))
-    lesson = align_pair(low, sheet[150:750, 300:], 3)
-    assert np.array_equal(lesson.captured, low[50:250, 100:])
-    assert abs(lesson.target - sheet[150:750, 300:].astype(float)).mean() < 2
+    page = align_pair(low, sheet[150:750, 300:], 3)
+    assert np.array_equal(page.captured, low[50:250, 100:])
+    assert abs(page.target - sheet[150:750, 300:].astype(float)).mean() < 2
 
 
 def test_marks_that_only_one_capture_has_are_dropped():
@@ -128,7 +128,7 @@ def test_a_real_photo_fits_its_own_scan_and_no_other(shared):
         next(read_pages(shared / f"scans/pairs/phonescan-{name}.jpg")).grey()
         for name in ("expense-lr-phone7", "expense-hr-flatbed300", "invoice-hr-flatbed300")
     )
-    lesson = align_pair(photo, scan, 3)
-    assert lesson.valid[lesson.target < 100].mean() > 0.9
+    page = align_pair(photo, scan, 3)
+    assert page.valid[page.target < 100].mean() > 0.9
     with pytest.raises(TkError, match="same sheet"):
         align_pair(photo, other, 3)

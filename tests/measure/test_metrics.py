@@ -15,7 +15,8 @@ from toolkit.simulate.render import render_scan
 def test_scores_agree_with_scikit_image(shape):
     page = np.tile(render_scan(1, 300), (2, 1))
     truth, result = (image[-shape[0] :, -shape[1] :] for image in (page, ndimage.gaussian_filter(page, 1.5)))
-    scores, threshold = score(truth, result), filters.threshold_otsu(truth)
+    scores, lowest = score(truth, result), int(filters.threshold_otsu(truth))
+    threshold = (lowest + int(truth[truth > lowest].min()) - 1) // 2  # scikit-image gives the plateau's start
     assert scores.rmse == pytest.approx(math.sqrt(metrics.mean_squared_error(truth, result)))
     assert scores.psnr == pytest.approx(metrics.peak_signal_noise_ratio(truth, result))
     assert scores.ssim == pytest.approx(metrics.structural_similarity(truth, result))
@@ -24,7 +25,15 @@ def test_scores_agree_with_scikit_image(shape):
 
 def test_both_images_are_cut_at_the_threshold_of_the_truth():
     truth = np.array([[10, 10, 200, 200]], np.uint8)
-    assert score(truth, truth + 50).rmseb == pytest.approx(255 * math.sqrt(0.5))
+    assert score(truth, np.array([[104, 105, 200, 200]], np.uint8)).rmseb == pytest.approx(
+        255 * math.sqrt(0.25)
+    )
+
+
+@pytest.mark.parametrize("truth", [[0, 255, 255], [0, 0, 0], [255, 255, 255]])
+def test_one_level_off_a_bilevel_truth_is_no_binary_error(truth):
+    truth = np.array([truth], np.uint8)
+    assert score(truth, truth.clip(1, 254)).rmseb == 0
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 20), (3, 2), (40, 40)])

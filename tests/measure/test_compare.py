@@ -17,8 +17,9 @@ from toolkit.errors import TkError, UsageError
 from toolkit.measure.classical import CLASSICAL, thin_plate
 from toolkit.measure.curves import ERRORS, curves_of, find_matches
 from toolkit.measure.ocr import word_error, words
+from toolkit.patches.pairs import Pairs
 from toolkit.simulate.degrade import to_bytes
-from toolkit.store.contents import Pairs
+from toolkit.store import captures
 
 PAGE = ndimage.gaussian_filter(text_page((180, 300), 32), 0.7)
 OTHER = ndimage.gaussian_filter(text_page((180, 300), 27), 0.7)
@@ -104,6 +105,18 @@ def test_a_page_is_judged_without_its_own_pairs(learnt_as):
     assert (own["left_out"], other["left_out"]) == (True, False)
     assert own["methods"]["consistent"]["rmse"] == own["methods"]["base"]["rmse"]
     assert other["methods"]["consistent"]["rmse"] < other["methods"]["base"]["rmse"]
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_file_is_decoded_once(monkeypatch, count):
+    Image.fromarray(PAGE).save(
+        "book.tif", save_all=True, append_images=[Image.fromarray(OTHER)] * (count - 1)
+    )
+    readings, read_pages = [], captures.read_pages
+    monkeypatch.setattr(
+        captures, "read_pages", lambda path, **how: readings.append(path) or read_pages(path, **how)
+    )
+    assert len(compared("book.tif")["pages"]) == count and len(readings) == 1
 
 
 def test_a_store_for_smaller_text_is_judged_on_reduced_pages():

@@ -10,11 +10,15 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 from specimens import coarse, text_page
 
+from toolkit import Settings, build_graph, learn
 from toolkit.image.base import Bilinear
 from toolkit.patches import cells
 from toolkit.patches.belief import link_sites, propagate
 from toolkit.patches.blend import blend
-from toolkit.patches.candidates import MOST, STEPS_PER_LEVEL, find_candidates
+from toolkit.patches.candidates import UNITS_PER_LEVEL, Candidates, find_candidates
+from toolkit.patches.groups import MOST, connected_groups
+from toolkit.patches.neighbours import find_neighbours
+from toolkit.patches.pairs import Pairs
 from toolkit.patches.primitives import Primitives, cut_details, describe, find_sites, make_projection
 from toolkit.patches.search import build_index, nearest_rows
 
@@ -43,8 +47,8 @@ def test_no_block_has_more_sites_than_allowed():
 def test_keys_and_details_are_normalised_by_the_patchs_contrast():
     page, base, found = primitives_of(0)
     found = found[(found.sites > 1).all(1) & (found.sites < np.array(base.shape) - 2).all(1)]
-    details, steps = cut_details(page - base, found)
-    for n in range(0, len(steps), 97):
+    details, scales = cut_details(page - base, found)
+    for n in range(0, len(scales), 97):
         y, x = found.sites[n]
         around = np.pad(base, 7, "edge")[y : y + 15, x : x + 15]
         patch = around[4:11, 4:11]
@@ -52,7 +56,7 @@ def test_keys_and_details_are_normalised_by_the_patchs_contrast():
         key = np.append((around - patch.mean()) / contrast, np.log(contrast / 24)) @ PROJECTION
         np.testing.assert_allclose(found.keys[n], key.clip(-127, 127), atol=0.51)
         missing = (page - base)[y - 2 : y + 3, x - 2 : x + 3].ravel()
-        np.testing.assert_allclose(details[n, :25] * steps[n], missing / contrast, atol=steps[n] * 0.51)
+        np.testing.assert_allclose(details[n, :25] * scales[n], missing / contrast, atol=scales[n] * 0.51)
 
 
 @pytest.mark.parametrize("count", [1, 7, 15, 301])
@@ -96,32 +100,39 @@ def test_angles_match_scipy():
         assert cells.canonical_angles(found[i], found[j]) == pytest.approx(expected, abs=0.8)
 
 
-def test_nn_descent_finds_neighbours_that_the_seeds_lack():
-    rng = np.random.default_rng(0)
-    points = clustered(rng, 4000)
-    exact = np.argsort(cdist(points, points), 1)[:, :8].astype(np.int32)
-    seeds = np.hstack([exact[:, :4], rng.integers(4000, size=(4000, 4), dtype=np.int32)])
-    found = cells._descend(points, seeds)
-    assert (found[:, :, None] == exact[:, None]).any(2).mean() > 0.9
+def test_nn_descent_finds_the_cells_that_the_leaves_hide(monkeypatch):
+    store = learn([text_page(0)], Settings(3, "bilinear", 1.4), max_pairs=6000)
+    points = cells.requantised(store.pairs, cells.common_scale(store.pairs))
+    members = np.argsort(cdist(points[::10], points), 1)[:, : cells.CELL_SIZE].astype(np.int32)
+    exact = cells.leading_directions(points, members)
+
+    def share_missed():
+        found = build_graph(store).pairs.cells[::10]
+        return (abs(found.astype(int) - exact).max(1) > 2).mean()
+
+    by_leaves = share_missed()
+    monkeypatch.setattr(cells, "DESCENT_ROWS", 1000)
+    assert share_missed() < 0.7 * by_leaves
 
 
-@pytest.mark.parametrize("angle", [90, 75, 60])
+@pytest.mark.parametrize("angle", [None, 75, 60])
 def test_candidates_match_a_direct_solve(angle):
-    rng, ridge = np.random.default_rng(angle), 0.3
+    rng, ridge = np.random.default_rng(angle or 0), 0.3
     keys, queries = (rng.integers(-40, 41, (n, 32), np.int8) for n in (200, 30))
-    details, steps = clustered(rng, 200), rng.uniform(0.005, 0.02, 200).astype("f4")
+    details, scales = clustered(rng, 200), rng.uniform(0.005, 0.02, 200).astype("f4")
     directions = cells.leading_directions(details, np.arange(200, dtype=np.int32)[:, None])
     index, _ = build_index(keys)
     contrasts = rng.uniform(5, 60, 30).astype("f4")
-    found = find_candidates(
-        Primitives(None, queries, contrasts), index, keys, details, steps, directions, angle, ridge
-    )
+    neighbours = find_neighbours(queries, index, keys)
+    groups = connected_groups(neighbours, directions, angle)
+    primitives, pairs = Primitives(None, queries, contrasts), Pairs.new(keys, details, scales)
+    found = find_candidates(primitives, neighbours, groups, pairs, ridge)
     for n, nearest in enumerate(nearest_rows(index, keys, queries, 15)):
-        joined = cells.canonical_angles(directions[nearest, None], directions[nearest]) <= angle
+        joined = cells.canonical_angles(directions[nearest, None], directions[nearest]) <= (angle or 90)
         count, labels = connected_components(joined)
         rank = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
         labels = np.minimum(rank[labels], MOST - 1)
-        assert (found.sizes[n] > 0).sum() == min(count, MOST)
+        assert np.isfinite(found.costs[n]).sum() == min(count, MOST)
         offsets = keys[nearest].astype(float) - queries[n]
         spread = (offsets**2).sum(1).mean() + 1
         system = np.pad(offsets @ offsets.T + ridge * spread * np.eye(15), (0, 1), constant_values=1)
@@ -129,11 +140,10 @@ def test_candidates_match_a_direct_solve(angle):
         for group in range(labels.max() + 1):
             even = (labels == group) / (labels == group).sum()
             weights = np.linalg.solve(system, np.append(ridge * spread * even, 1))[:15]
-            expected = weights @ (details[nearest] * steps[nearest, None]) * contrasts[n]
-            np.testing.assert_allclose(found.details[n + 1, group] / STEPS_PER_LEVEL, expected, atol=0.02)
-            assert found.misfits[n, group] == pytest.approx(
-                ((weights @ offsets) ** 2).sum() / spread, rel=1e-3
-            )
+            expected = weights @ (details[nearest] * scales[nearest, None]) * contrasts[n]
+            np.testing.assert_allclose(found.details[n + 1, group] / UNITS_PER_LEVEL, expected, atol=0.02)
+            cost = ((weights @ offsets) ** 2).sum() / spread - np.log((labels == group).sum())
+            assert found.costs[n, group] == pytest.approx(cost, abs=2e-4)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -155,14 +165,15 @@ def test_links_cost_the_ssd_where_details_overlap():
     sites = np.argwhere(rng.random((9, 9)) < 0.3).astype(np.int32, order="C")
     details = rng.integers(-999, 999, (len(sites) + 2, MOST, 32), np.int16)
     contrasts = rng.uniform(5, 50, len(sites)).astype("f4")
-    links, tables = link_sites(sites, details, np.zeros((len(sites), MOST), "f4"), contrasts, 2.0)
+    candidates = Candidates(details, np.zeros((len(sites), MOST), "f4"))
+    links, tables = link_sites(Primitives(sites, None, contrasts), candidates, 2.0)
     near = [
         [i, j] for i, j in itertools.combinations(range(len(sites)), 2) if abs(sites[i] - sites[j]).max() <= 2
     ]
     assert sorted(links.tolist()) == near
     placed = np.full((len(sites), MOST, 13, 13), np.nan)
     for n, (y, x) in enumerate(sites):
-        placed[n, :, y : y + 5, x : x + 5] = details[n + 1, :, :25].reshape(-1, 5, 5) / STEPS_PER_LEVEL
+        placed[n, :, y : y + 5, x : x + 5] = details[n + 1, :, :25].reshape(-1, 5, 5) / UNITS_PER_LEVEL
     for (i, j), table in zip(links, tables, strict=True):
         ssd = np.nansum((placed[i, :, None] - placed[j]) ** 2, (2, 3))
         np.testing.assert_allclose(table, 2 * ssd / contrasts[i] / contrasts[j], rtol=1e-4)
@@ -170,7 +181,8 @@ def test_links_cost_the_ssd_where_details_overlap():
 
 def test_blended_detail_fades_out_instead_of_ending_in_a_seam():
     rows, sites = np.zeros((11, 20), "f4"), np.array([[5, x] for x in range(20)], np.int32)
-    blend(rows, 0, sites, np.full((20, 32), 10, "f4"), reserve=0.5)
-    across = rows[:, 10]
+    across = blend(rows, range(11), sites, np.full((20, 32), 20, "f4"), np.full(20, 0.5, "f4"), reserve=0.5)[
+        :, 10
+    ]
     assert not across[:3].any() and 0 < across[3] < across[4] < across[5] < 10
     np.testing.assert_array_equal(across, across[::-1])

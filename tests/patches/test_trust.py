@@ -1,0 +1,54 @@
+"""The trust rule, against plain references."""
+
+import numpy as np
+import pytest
+
+from toolkit.patches import trust
+from toolkit.patches.pairs import Pairs
+from toolkit.patches.search import build_index
+
+FAMILIAR = {"strangeness": 0.3, "log_distance": np.log(0.05), "agreement": 0.5}
+
+
+def test_the_statistics_are_as_defined():
+    rng = np.random.default_rng(0)
+    keys, details, queries = (rng.integers(-60, 60, (n, 32), np.int8) for n in (15, 15, 20))
+    pairs = Pairs.new(
+        keys, details, rng.uniform(0.01, 0.1, 15).astype("f4")
+    )  # all are every query's neighbours
+    offsets, exact = keys - queries[:, None].astype(float), details * pairs.quantisation_scales[:, None]
+    spread = (offsets**2).sum(2).mean(1)
+    strangeness, log_distance, agreement = trust.probe(queries, build_index(keys)[0], pairs)
+    np.testing.assert_allclose(strangeness, (offsets.mean(1) ** 2).sum(1) / spread, rtol=1e-3)
+    np.testing.assert_allclose(np.exp(log_distance), spread / (queries.astype(float) ** 2).sum(1), rtol=1e-3)
+    np.testing.assert_allclose(agreement, (exact.mean(0) ** 2).sum() / (exact**2).mean(0).sum(), rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("fault", "expected"),
+    [
+        ({}, (1, 1)),
+        ({"strangeness": 0.7}, (0, 0)),
+        ({"log_distance": -1}, (0, 0)),
+        ({"agreement": 0.07}, (1, 0)),
+    ],
+)
+def test_any_one_statistic_withdraws_trust(fault, expected):
+    assert trust.judge(**FAMILIAR | fault) == expected
+
+
+@pytest.mark.parametrize(("count", "expected"), [(0, 0), (2, 0), (30, 1)])
+def test_a_few_chance_matches_earn_no_trust_and_many_earn_it_only_nearby(count, expected):
+    sites = np.array([(8, 8), (8, 90), (8, 100)], np.int32)
+    statistics = np.array([*FAMILIAR.values()])[:, None].repeat(count, 1)
+    assert trust.judge_sites(sites, sites[:1].repeat(count, 0), statistics)[1].tolist() == [
+        expected,
+        expected,
+        0,
+    ]
+
+
+def test_restraint_caps_a_detail_by_its_strangeness_and_never_strengthens_one():
+    details = np.pad(np.full((3, 25), 20, "f4"), ((0, 0), (0, 7)))
+    gains, contrasts, strangeness = np.array([(1, 1, 0.1), (40, 40, 40), (0.2, 0.9, 0.9)], "f4")
+    assert trust.restraint(details, gains, contrasts, strangeness) == pytest.approx([1, 0.3, 1])
