@@ -8,9 +8,10 @@ from specimens import coarse, rmse, text_page
 
 from toolkit import Settings, banding, build_graph, learn, super_resolve
 from toolkit.banding import store_bands
-from toolkit.embedding import CONSTANTS
+from toolkit.embedding import CONSTANTS, neighbour_embedding
 from toolkit.image import base
 from toolkit.patches import belief, trust
+from toolkit.patches.primitives import find_sites
 from toolkit.store import probing
 
 TRUTH = text_page(99)
@@ -57,6 +58,20 @@ def test_familiar_print_is_corrected_and_strange_print_beside_it_is_not(store):
     assert rmse(TRUTH[:, :380], result[:, :380]) < 0.7 * rmse(TRUTH[:, :380], plain[:, :380])
     np.testing.assert_array_equal(result[:, 600:], plain[:, 600:])
     assert rmse(plain[:, 600:], enlarged(page, store, CONSTANTS["bilinear"])[:, 600:]) > 3
+
+
+def test_half_the_trust_gives_half_the_correction(store):
+    page = interpolated(coarse(TRUTH))
+    sites = find_sites(page, 3, 40)
+    whole, half = (
+        neighbour_embedding(
+            page, range(len(page)), sites, np.full(len(sites), share, "f4"), store, CONSTANTS["bilinear"]
+        )
+        - page
+        for share in (1, 0.5)
+    )
+    assert abs(whole).max() > 50
+    np.testing.assert_allclose(half, whole / 2, atol=1e-3)
 
 
 def test_a_strange_page_is_dismissed_in_a_few_probes(store, monkeypatch):

@@ -15,8 +15,10 @@ import toolkit
 from toolkit import Settings, build_graph, learn, load_model, load_store, super_resolve
 from toolkit.banding import store_bands
 from toolkit.embedding import CONSTANTS
-from toolkit.store.grow import add_sources, even_shares
+from toolkit.store.grow import add_sources, even_shares, new_store, remove_sources
+from toolkit.store.harvest import harvest
 from toolkit.store.teaching import passes_over
+from toolkit.training.examples import TrainingPage
 
 PAPER = Settings(3, "bilinear", 1.4)
 QUICK = "--base", "bilinear", "--blur", "1.4"
@@ -93,6 +95,47 @@ def test_the_index_stays_balanced_through_fifty_additions():
     sizes = np.diff(store.index.leaf_starts)
     assert len(store.pairs) > 250_000 and 350 < sizes.mean() < 750 and sizes.max() < 6 * sizes.mean()
     np.testing.assert_array_equal(store.index.leaf_of(store.pairs.keys), np.repeat(range(len(sizes)), sizes))
+
+
+def test_removing_a_source_leaves_the_others_their_own_pairs():
+    store = learn([text_page(0), text_page(1), text_page(2, shape=(90, 120))], PAPER, max_pairs=30_000)
+    smaller = remove_sources(store, {store.sources[0].digest})
+    assert smaller.sources == store.sources[1:]
+    for number in 0, 1:
+        before, after = store.pairs.keys[store.pairs.sources == number + 1], smaller.pairs.keys
+        assert sorted(map(bytes, after[smaller.pairs.sources == number])) == sorted(map(bytes, before))
+
+
+@pytest.mark.parametrize("finish", [build_graph, lambda store: store], ids=["graph", "no graph"])
+def test_a_store_comes_back_from_its_file_as_it_was(tmp_path, finish):
+    store = finish(learn([text_page(0)], PAPER, max_pairs=3000))
+    toolkit.save_store(store, tmp_path / "s.h5")
+
+    def parts(store):
+        return vars(store) | {"pairs": store.pairs.columns(), "index": vars(store.index)}
+
+    np.testing.assert_equal(parts(load_store(tmp_path / "s.h5")), parts(store))
+
+
+def test_where_a_captured_pair_does_not_fit_nothing_is_learnt():
+    target, valid = text_page(0), np.tile(np.arange(480) < 240, (360, 1))
+    other = np.hstack([target[:, :250], text_page(1)[:, 250:]])
+    first, second = (
+        harvest(
+            new_store(PAPER),
+            [TrainingPage(sharp, coarse(target), valid=valid)],
+            10**6,
+            np.random.default_rng(0),
+        )
+        for sharp in (target, other)
+    )
+    assert len(first) > 1000
+    np.testing.assert_array_equal(first.details, second.details)
+
+
+def test_oblong_pixels_are_made_square():
+    squat = np.ascontiguousarray(text_page(0, size=60)[::2])
+    assert passes_over(squat, (300, 150), Settings(for_dpi=100))[0].target.shape == (360, 480)
 
 
 def test_without_a_size_more_than_one_is_learnt():

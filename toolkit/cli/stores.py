@@ -57,7 +57,7 @@ def build_db(
       tk build-db --remove page-17.tif --db book.h5
     """
     from toolkit.atomic import check_writable
-    from toolkit.store.captures import guardians, text_height_of
+    from toolkit.store.captures import origins, text_height_of
     from toolkit.store.contents import Settings
     from toolkit.store.format import load_store, save_store, writing_turn
     from toolkit.store.grow import NoRoom, add_sources, new_store, remove_sources
@@ -91,7 +91,7 @@ def build_db(
         if store is not old:
             change = len(store.sources) - len(old.sources)
             del old, harvesters  # Windows replaces no file that is mapped
-            save_store(store, db, made_from=guardians(intake.learnt, db))
+            save_store(store, db, made_from=origins(intake.learnt, db))
             totals = f"{change:+} sources; {len(store.pairs):,} pairs from {len(store.sources)}"
             _log.info("%s: %s%s", db, totals, "; next, run tk build-graph" * bool(store.pairs.waiting.any()))
         elif exists:

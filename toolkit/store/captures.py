@@ -62,7 +62,7 @@ def captured_page(low: Path, high: Path, scale: int) -> TrainingPage:
         raise TkError(f"{low} and {high}: {error}") from error
 
 
-def guardians(captures: Iterable[Path], product: Path) -> list[Path]:
+def origins(captures: Iterable[Path], product: Path) -> list[Path]:
     """The `made_from` of a store or model: the captures, and the folders that hide them but not it."""
     files = {capture.resolve() for capture in captures}
     folders = {folder for file in files for folder in file.parents} - set(product.resolve().parents)

@@ -17,7 +17,7 @@ _GOLDEN = 0.618034  # multiples of it fall into step with no spacing of lines
 
 
 @dataclass(frozen=True)
-class Acquaintance:
+class SiteTrust:
     sites: I32x2
     familiarity: F32x1  # of each site's print, from 0 to 1
     trust: F32x1  # the share of its correction that may be applied
@@ -38,14 +38,14 @@ def glance(base: F32x2, store: Store, sites_per_block: int) -> int | None:
     return len(sites) * _GLANCED if trusted.mean() * _store_trust(store) < _NEGLIGIBLE else None
 
 
-def examine(base: F32x2, store: Store, sites_per_block: int) -> Acquaintance:
+def examine(base: F32x2, store: Store, sites_per_block: int) -> SiteTrust:
     sites = find_sites(base, store.settings.scale, sites_per_block)
     if not len(sites):
-        return Acquaintance(sites, *np.empty((2, 0), np.float32))
+        return SiteTrust(sites, *np.empty((2, 0), np.float32))
     # This sample follows no row or column, and does not depend on where a band starts.
     probes = sites[(sites[:, 0] * 3 + sites[:, 1]) % _PROBED == 0]
     familiarity, trusted = trust.judge_sites(sites, probes, _probe(base, probes, store))
-    return Acquaintance(sites, familiarity, trusted * _store_trust(store))
+    return SiteTrust(sites, familiarity, trusted * _store_trust(store))
 
 
 def _probe(base: F32x2, sites: I32x2, store: Store) -> Array:
