@@ -41,7 +41,8 @@ def test_a_limit_drops_old_pairs_only_with_shrink():
     for limit in 3000, 9000:
         with pytest.raises(TkError, match=r"s\.h5: the store has 9,000 pairs.*--shrink"):
             tk(f"{BUILD} b --max-pairs {limit}")
-    tk(f"{BUILD} a --max-pairs 3000")
+    for limit in 3000, 9000:
+        tk(f"{BUILD} a --max-pairs {limit}")
     assert Path("s.h5").read_bytes() == before
     tk(f"{BUILD} b --max-pairs 11000")
     assert held() == [9000, 2000]

@@ -65,9 +65,7 @@ def add_sources(
     usual = int(np.clip(_USUAL_PAIRS // max(len(held) + len(harvesters), 1), *_PAIRS_A_SOURCE))
     yielding = held if shrink else held[:0]
     room = max_pairs and max_pairs - int(held.sum() - yielding.sum())
-    if room is not None and room < 1:
-        if not harvesters:
-            return store
+    if harvesters and room is not None and room < len(harvesters):
         raise NoRoom(
             f"the store has {len(store.pairs):,} pairs, so a limit of {max_pairs:,} leaves no room; "
             "raise the limit, or ask with --shrink to drop old pairs for good"
