@@ -1,18 +1,15 @@
 """Numba kernels that compile on first use, once for all of a user's processes."""
 
 import functools
-import hashlib
 import inspect
-import logging
 import os
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast, get_args
 
 import numba
-import platformdirs
-from numba.core.compiler_lock import global_compiler_lock
+
+from toolkit.compute.kernel_cache import compile_once
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -25,7 +22,13 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,  # kernels allocate nothing, so they need not count references
 }
 _SCALARS = {int: numba.int64, float: numba.float32, bool: numba.boolean}
-_loading = threading.Lock()
+
+# A fork waits for a kernel that is loading: the child would inherit Numba's locks without their holder.
+_loading = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+    )
 
 
 def kernel(function: _F) -> _F:
@@ -59,60 +62,9 @@ def _numba_type(annotation: Any) -> Any:
     return numba.types.Array(getattr(numba, dtype), axes, "C", readonly=not written)
 
 
-def _packages(function: Callable[..., Any]) -> tuple[Path, ...]:
-    """The folders whose code may be compiled into a kernel, its own first."""
-    helpers = [value.py_func for value in function.__globals__.values() if numba.extending.is_jitted(value)]
-    return tuple(dict.fromkeys(Path(inspect.getfile(code)).parent for code in (function, kernel, *helpers)))
-
-
-@functools.cache
-def _cache_folder(package: Path, *others: Path) -> Path | None:
-    """Named after the sources, since Numba misses changes to a callee in another file."""
-    digest = hashlib.sha256(f"{package} {numba.__version__} {numba.config.CPU_NAME}".encode())
-    for source in sorted(source for folder in (package, *others) for source in folder.glob("*.py")):
-        digest.update(source.read_bytes())
-    root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("textsr"))
-    folder = root / f"{package.name}-{digest.hexdigest()[:16]}"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        return None
-    return folder if os.access(folder, os.W_OK) else None
-
-
-@functools.cache
-def _announce() -> None:
-    logging.getLogger("toolkit").info("compiling kernels for this machine; later runs start at once")
-
-
 def _load(function: Callable[..., Any]) -> Callable[..., Any]:
     signature = tuple(_numba_type(p.annotation) for p in inspect.signature(function).parameters.values())
     dispatcher = numba.njit(**_OPTIONS)(function)
-    folder = _cache_folder(*_packages(function))
-    if folder is None:
-        _announce()
-        dispatcher.compile(signature)
-    else:
-        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            dispatcher.enable_caching()
-        finally:
-            numba.config.CACHE_DIR = usual
-        if not _load_cached(dispatcher, signature):
-            from filelock import FileLock
-
-            # Of many processes that start at once, one compiles and the others load its work.
-            with FileLock(folder / f"{function.__module__}.{function.__name__}.lock"):
-                if not _load_cached(dispatcher, signature):
-                    _announce()
-                    dispatcher.compile(signature)
+    compile_once(dispatcher, signature)
     dispatcher.disable_compile()
     return dispatcher
-
-
-def _load_cached(dispatcher: Any, signature: tuple[Any, ...]) -> bool:
-    """Numba's public way first imports its whole compiler and SciPy, which a cached kernel never uses."""
-    with global_compiler_lock:
-        if compiled := dispatcher._cache._load_overload(signature, dispatcher.targetctx):
-            dispatcher.add_overload(compiled)
-    return bool(compiled)

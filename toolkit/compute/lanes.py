@@ -24,12 +24,13 @@ intrinsic: Any = numba.extending.intrinsic  # untyped, since kernels call these 
 
 LANES = 16
 GROUP = 32
+# What Numba compiles for, which its settings may make less than the processor has.
+FEATURES = codegen.get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
 
 
 def _registers() -> tuple[int, int, int]:
     """The lanes of a register, and the rows and columns of the largest accumulator that leaves a few free."""
-    features = numba.config.CPU_FEATURES
-    features = (codegen.get_host_cpu_features() if features is None else features).split(",")
+    features = FEATURES.split(",")
     if "+avx512f" in features:
         return 16, 12, 32
     if "+avx" in features or "+avx2" in features:
@@ -167,20 +168,30 @@ def _rows(builder: Any, sums: Any, stride: Any) -> list[tuple[Any, Any]]:
     return [(row, builder.mul(stride, stride.type(number))) for number, row in enumerate(rows)]
 
 
-@intrinsic
-def add_outer(_: Any, sums: Any, left: Any, i: Any, stride: Any, right: Any, j: Any) -> Any:
-    """sums[r, c] + left[i + r * stride] * right[j + c]"""
+def _multiplier(depth: int) -> Any:
+    """`function(sums, left, i, stride, right, j)`, unrolled here because LLVM leaves such loops alone:
+
+    sums[r, c] + the sum over k < depth of left[i + r * stride + k] * right[j + k * COLUMNS + c]
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        scalars = _Place(context, builder, signature.args[1:], values[1:])
-        vector = _Place(context, builder, signature.args[4:], values[4:]).read(COLUMNS)
-        rows = []
-        for row, offset in _rows(builder, values[0], values[3]):
-            factor = _repeat(builder, scalars.raw(_FLOAT, offset), COLUMNS)
-            rows.append(_call(builder, f"llvm.fmuladd.v{COLUMNS}f32", row.type, factor, vector, row))
+        left = _Place(context, builder, signature.args[1:], values[1:])
+        right = _Place(context, builder, signature.args[4:], values[4:])
+        rows, offsets = map(list, zip(*_rows(builder, values[0], values[3]), strict=True))
+        for k in range(depth):
+            vector = right.read(COLUMNS, k * COLUMNS)
+            for r, offset in enumerate(offsets):
+                factor = _repeat(builder, left.raw(_FLOAT, builder.add(offset, offset.type(k))), COLUMNS)
+                rows[r] = _call(builder, f"llvm.fmuladd.v{COLUMNS}f32", vector.type, factor, vector, rows[r])
         return cgutils.pack_array(builder, rows)
 
-    return sums(sums, left, i, types.intp, right, j), emit
+    def typer(_: Any, sums: Any, left: Any, i: Any, stride: Any, right: Any, j: Any) -> Any:
+        return sums(sums, left, i, types.intp, right, j), emit
+
+    return intrinsic(typer)
+
+
+add_outer, add_four_outers = _multiplier(1), _multiplier(4)
 
 
 def _writer(add: bool) -> Any:

@@ -4,12 +4,15 @@ Numba's own `parallel=True` is avoided: its OpenMP layer kills forked children a
 aborts when two threads enter it.
 """
 
+import contextlib
 import functools
+import math
 import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from pathlib import Path, PurePosixPath
+from typing import Any, TypeVar
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
@@ -19,14 +22,38 @@ _worker = threading.local()
 
 
 def set_threads(count: int | None) -> None:
-    """Use `count` threads from now on; None means every core that the process may run on."""
+    """Use `count` threads from now on; None means all the cores that the process is allowed."""
     global _requested
     _requested = count
 
 
 def thread_count() -> int:
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return _requested or allowed or 1
+    return _requested or math.ceil(min(allowed or 1, _cpu_quota()))
+
+
+@functools.cache
+def _cpu_quota(root: Path = Path("/")) -> float:
+    """The cores' worth of time that the process's control groups, and those above them, allow."""
+    quotas = [math.inf]
+    with contextlib.suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            names = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]  # version 1, 2
+            group = PurePosixPath(path.lstrip("/"))
+            for folder in (root / "sys/fs/cgroup" / controllers / part for part in (group, *group.parents)):
+                with contextlib.suppress(OSError, ValueError):
+                    time, period = map(int, " ".join((folder / name).read_text() for name in names).split())
+                    quotas.append(time / period)
+    return min(quota for quota in quotas if quota > 0)  # no limit is written -1, or "max"
+
+
+class cached_property(functools.cached_property[_T]):
+    """Without the lock that Python 3.11 shares between all instances, on which a forked child can hang."""
+
+    def __init__(self, function: Callable[[Any], _T]) -> None:
+        super().__init__(function)
+        self.lock = contextlib.nullcontext()
 
 
 @functools.cache
