@@ -1,12 +1,12 @@
 """A convolutional layer, forwards."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from toolkit.compute.arrays import Array, F32x1, F32x2, I64x1, Out
 from toolkit.compute.jit import helper, kernel
 from toolkit.compute.lanes import COLUMNS, REGISTER, load_register, maximum, minimum, store
+from toolkit.compute.threads import cached_property
 from toolkit.network.feature_maps import TILE, Grid, groups
 from toolkit.network.winograd import (
     BATCH,

@@ -6,13 +6,15 @@ a dense layer turns those into a *modulation*: a bias and a gain for every hidde
 It is trained with the trunk, on the same error, and costs nothing per pixel.
 """
 
+import math
+
 import numpy as np
 
 from toolkit.compute.arrays import Array, F32x1, F32x2
 from toolkit.compute.threads import parallel_map
 from toolkit.image.bands import to_levels
 from toolkit.image.windows import mirrored
-from toolkit.network.feature_maps import Grid, gather_windows
+from toolkit.network.feature_maps import TILE, Grid, gather_windows
 from toolkit.network.model import ENCODER_WIDTH, Model
 
 PATCH = 64  # cells a side, of the patches that are encoded and trained on
@@ -24,15 +26,16 @@ _MOST_LOG_GAIN = 2.0
 
 def attention(levels: F32x2, margin: int, stride: int) -> F32x2:
     """Each cell's weight in a patch's statistics: edges count, so the amount of paper does not."""
-    cells = levels[margin : len(levels) - margin : stride, margin : len(levels) - margin : stride]
-    weights = np.zeros((PATCH, PATCH), np.float32)
+    cells = levels[margin : len(levels) - margin : stride, margin : levels.shape[1] - margin : stride]
+    weights = np.zeros_like(cells)
     slope = abs(cells[3:-1, 2:-2] - cells[1:-3, 2:-2]) + abs(cells[2:-2, 3:-1] - cells[2:-2, 1:-3])
     weights[2:-2, 2:-2] = slope + 2  # the outer two rings saw the grid's frame
     return weights
 
 
 def energies(outputs: Array, weights: F32x2) -> F32x1:
-    return weights.ravel() @ np.square(outputs.reshape(-1, ENCODER_WIDTH)) / weights.sum() + _QUIET
+    # Products this small are left to einsum: BLAS would take longer to wake its threads.
+    return np.einsum("yx,yxc->c", weights, np.square(outputs)) / weights.sum() + _QUIET
 
 
 def encode(model: Model, statistics: F32x1) -> F32x1:
@@ -41,7 +44,7 @@ def encode(model: Model, statistics: F32x1) -> F32x1:
 
 def adjustments(model: Model, code: F32x1) -> Array:
     """(hidden layers, 2, width): what to add to each bias, and the logarithm of each gain."""
-    raw = (code @ model.parameters["tuning"]).reshape(-1, 2, model.architecture.width)
+    raw = np.einsum("i,io->o", code, model.parameters["tuning"]).reshape(-1, 2, model.architecture.width)
     return raw.clip(-_MOST_LOG_GAIN, _MOST_LOG_GAIN)
 
 
@@ -59,29 +62,35 @@ def modulate_for_page(model: Model, plane: Array) -> list[F32x2]:
     shape = model.architecture
     if not shape.survey:
         return modulations(model, None)
-    side = PATCH * shape.stride + 2 * shape.margin
+    # A page that is smaller than a patch gets a smaller one, with the two rings that do not count outside it.
+    grid = Grid(*(min(PATCH, math.ceil(length / shape.stride / TILE + 1) * TILE) for length in plane.shape))
+    sides = grid.rows * shape.stride, grid.columns * shape.stride
+    outside = [shape.margin + (2 * shape.stride if side < PATCH * shape.stride else 0) for side in sides]
     plain = model.plain_modulations("survey", len(model.encoder))
 
     def look(corner: tuple[int, int]) -> tuple[F32x1, float]:
-        levels = to_levels(mirrored(plane, corner[0] - shape.margin, corner[1] - shape.margin, side, side))
-        features = GRID.feature_map(shape.window**2)
-        gather_windows(levels, shape.window, shape.stride, GRID, GRID.tiles, features)
-        for layer, tuning in zip(model.encoder, plain, strict=True):
-            source, features = features, GRID.feature_map(ENCODER_WIDTH)
-            layer.run(GRID, GRID.tiles, source, features, tuning)
+        top, left = corner[0] - outside[0], corner[1] - outside[1]
+        levels = to_levels(mirrored(plane, top, left, *(side + 2 * shape.margin for side in sides)))
+        source, target = (grid.feature_map(max(shape.window**2, ENCODER_WIDTH)) for _ in range(2))
+        gather_windows(levels, shape.window, shape.stride, grid, grid.tiles, source)
+        for layer, modulation in zip(model.encoder, plain, strict=True):
+            layer.run(grid, grid.tiles, source, target, modulation)
+            source, target = target, source
         weights = attention(levels, shape.margin, shape.stride)
-        return np.log(energies(GRID.read(features, ENCODER_WIDTH), weights)), float(weights.sum())
+        return np.log(energies(grid.read(source, ENCODER_WIDTH), weights)), float(weights.sum())
 
-    statistics, weights = zip(*parallel_map(look, _busy_patches(plane, PATCH * shape.stride)), strict=True)
+    statistics, weights = zip(*parallel_map(look, _busy_patches(plane, *sides)), strict=True)
     return modulations(model, encode(model, np.average(statistics, 0, weights).astype(np.float32)))
 
 
-def _busy_patches(plane: Array, side: int) -> list[tuple[int, int]]:
+def _busy_patches(plane: Array, height: int, width: int) -> list[tuple[int, int]]:
     """Corners of patches that are typical of the page's printed parts."""
-    rows, columns = max(1, plane.shape[0] // side), max(1, plane.shape[1] // side)
-    lines = mirrored(plane[::4], 0, 0, rows * side // 4, columns * side).reshape(rows, -1, columns, side)
+    rows, columns = max(1, plane.shape[0] // height), max(1, plane.shape[1] // width)
+    if rows * columns == 1:
+        return [(0, 0)]
+    lines = mirrored(plane[::4], 0, 0, rows * height // 4, columns * width).reshape(rows, -1, columns, width)
     activity = np.concatenate([abs(np.diff(row.astype(np.int32))).sum((0, 2)) for row in lines])
     order = np.argsort(-activity, kind="stable")
     busy = order[activity[order] >= 0.5 * activity[order[:_PATCHES]].mean()]
     chosen = busy[np.linspace(0, len(busy) - 1, min(_PATCHES, len(busy))).astype(int)]
-    return [(int(patch // columns * side), int(patch % columns * side)) for patch in chosen]
+    return [(int(patch // columns * height), int(patch % columns * width)) for patch in chosen]

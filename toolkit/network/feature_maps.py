@@ -6,13 +6,13 @@ numbered along the rows of a `Grid`. Work is done in *tiles* of 4x4 pixels, and 
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from toolkit.compute.arrays import Array, F32x1, F32x2, I64x1, Out
 from toolkit.compute.jit import kernel
 from toolkit.compute.lanes import COLUMNS, aligned_zeros
+from toolkit.compute.threads import cached_property
 
 TILE = 4
 LEVELS_PER_UNIT = 64.0  # grey levels that an input or output of 1 stands for
@@ -64,7 +64,9 @@ class Grid:
 
     def read(self, features: F32x1, channels: int) -> Array:
         """A copy of shape (rows, columns, channels)."""
-        return np.concatenate(self._pixels(features), 2)[..., :channels]
+        return np.concatenate(self._pixels(features[: groups(channels) * self.size * COLUMNS]), 2)[
+            ..., :channels
+        ]
 
     def write(self, features: F32x1, values: Array) -> None:
         for group, pixels in enumerate(self._pixels(features)):
@@ -79,37 +81,29 @@ def gather_windows(
 
     Values are relative to the window's centre; the centre's own channel holds its level.
     """
-    offsets = (np.arange(window)[:, None] * levels.shape[1] + np.arange(window)).ravel()
-    row, column = np.divmod(tiles - grid.first, grid.pitch)
-    corners = stride * (row * levels.shape[1] + column)
     centre = window // 2 * (window + 1)
-    _gather(
-        levels.ravel(),
-        levels.shape[1],
-        corners,
-        offsets,
-        centre,
-        stride,
-        grid.pitch,
-        grid.size,
-        tiles,
-        features,
-    )
+    offsets = (np.arange(window)[:, None] * levels.shape[1] + np.arange(window)).ravel()
+    whole = np.full(groups(len(offsets)) * COLUMNS, offsets[centre])  # so that spare channels become zero
+    whole[: len(offsets)] = offsets
+    _gather(levels.ravel(), levels.shape[1], whole, centre, stride, grid.pitch, grid.size, tiles, features)
 
 
 @kernel
 def _gather(
-    levels: F32x1, width: int, corners: I64x1, offsets: I64x1, centre: int, stride: int, pitch: int,
-    size: int, tiles: I64x1, features: Out[F32x1],
+    levels: F32x1, width: int, offsets: I64x1, centre: int, stride: int, pitch: int, size: int, tiles: I64x1,
+    features: Out[F32x1],
 ) -> None:  # fmt: skip
-    for tile in range(len(tiles)):
+    unit = np.float32(1 / LEVELS_PER_UNIT)
+    for tile in tiles:
+        top, left = divmod(tile - pitch - 1, pitch)
         for y in range(TILE):
             for x in range(TILE):
-                corner, pixel = corners[tile] + (y * width + x) * stride, tiles[tile] + y * pitch + x
+                corner, pixel = ((top + y) * width + left + x) * stride, tile + y * pitch + x
                 level = levels[corner + offsets[centre]]
-                for k in range(len(offsets)):
-                    value = levels[np.uint64(corner + offsets[k])] - (
-                        np.float32(128) if k == centre else level
-                    )
-                    at = (k // COLUMNS * size + pixel) * COLUMNS + k % COLUMNS
-                    features[np.uint64(at)] = value * np.float32(1 / LEVELS_PER_UNIT)
+                for group in range(len(offsets) // COLUMNS):
+                    at = (group * size + pixel) * COLUMNS
+                    for k in range(COLUMNS):
+                        other = levels[np.uint64(corner + offsets[np.uint64(group * COLUMNS + k)])]
+                        features[np.uint64(at + k)] = (other - level) * unit
+                at = (centre // COLUMNS * size + pixel) * COLUMNS + centre % COLUMNS
+                features[at] = (level - np.float32(128)) * unit

@@ -6,11 +6,11 @@ In files, the encoder is called "survey", and the matrix that gives the modulati
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from toolkit.compute.arrays import Array, F32x2
+from toolkit.compute.threads import cached_property
 from toolkit.errors import UsageError
 from toolkit.network.convolution import LEAKY, LINEAR, SIGMOID, Convolution
 from toolkit.network.feature_maps import padded
@@ -131,4 +131,4 @@ class Model:
     def plain_modulations(self, name: str, count: int) -> list[F32x2]:
         """Each layer's own bias, and a gain of one."""
         biases = [padded(self.parameters[f"{name}{n}_bias"]) for n in range(count)]
-        return [np.stack([bias, np.ones_like(bias)]) for bias in biases]
+        return [np.array([bias, np.ones_like(bias)]) for bias in biases]

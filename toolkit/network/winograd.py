@@ -21,6 +21,7 @@ from toolkit.compute.lanes import (
     REGISTER,
     ROWS,
     accumulator,
+    add_four_outers,
     add_outer,
     add_to_rows,
     aligned_zeros,
@@ -171,8 +172,11 @@ def multiply(batch: F32x1, tiles: int, matrices: F32x1, inputs: int, outputs: in
                     for _ in range(COLUMNS * COLUMNS * ROWS // BATCH // _LINE):
                         prefetch(matrices, ahead)
                         ahead += _LINE
-                    for k in range(COLUMNS):
-                        sums = add_outer(sums, batch, i + k, TILE_STEP, matrices, j + k * COLUMNS)
+                    row = 2 * output % (ROWS - ROWS % 2)  # each output fetches two rows of the next term
+                    prefetch(batch, i + row * TILE_STEP + COLUMNS)
+                    prefetch(batch, i + (row + 1) * TILE_STEP + COLUMNS)
+                    for k in range(0, COLUMNS, 4):
+                        sums = add_four_outers(sums, batch, i + k, TILE_STEP, matrices, j + k * COLUMNS)
                 store_rows(batch, output * GROUP_STEP + slot, TILE_STEP, sums)
 
 

@@ -1,5 +1,11 @@
 """The engine against a plain float64 network, and its gradients against differences."""
 
+import os
+import platform
+import subprocess
+import sys
+import tracemalloc
+
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
@@ -7,7 +13,7 @@ from specimens import coarse, plainly, rmse, text_page
 
 from toolkit.compute.threads import set_threads
 from toolkit.image.resample import resample
-from toolkit.network import encoder, resize
+from toolkit.network import encoder, resize, trunk
 from toolkit.network.convolution import LINEAR, SIGMOID, Convolution
 from toolkit.network.feature_maps import Grid, padded
 from toolkit.network.model import Architecture, Model
@@ -82,31 +88,70 @@ def test_gradients_match_differences(shape):
         ), name
 
 
-@pytest.mark.parametrize("shape", [Architecture(3, 40, 3, survey=False), Architecture.paper(0.5, 20)])
-def test_a_page_comes_out_as_the_plain_network_makes_it(shape, monkeypatch):
-    monkeypatch.setattr(resize, "_BLOCK", 17)
-    model, page = shaken(shape), np.random.default_rng(0).integers(40, 200, (38, 54), np.uint8)
+@pytest.mark.parametrize(
+    ("shape", "size"),
+    [
+        (Architecture(3, 40, 3, survey=False), (38, 54)),
+        (Architecture.paper(0.5, 20), (38, 54)),
+        (Architecture(4, 1, 1, survey=False), (1, 301)),
+        (Architecture(2, 16, 2, window=1, survey=False), (9, 7)),
+        (Architecture(2, 130, 1, window=11, survey=False), (45, 1)),
+        (Architecture(0.5, 8, 4, window=2, survey=False), (2, 6)),
+    ],
+)
+def test_a_page_comes_out_as_the_plain_network_makes_it(shape, size, monkeypatch):
+    monkeypatch.setattr(resize, "_BLOCK", 8)
+    model, page = shaken(shape), np.random.default_rng(0).integers(40, 200, size, np.uint8)
     rim = shape.depth
-    inputs = plain_inputs(np.pad(page, rim + shape.margin, "symmetric"), shape)
+    inputs = plain_inputs(np.pad(page, rim * shape.stride + shape.margin, "symmetric"), shape)
     cells = plain_stack(inputs, model.parameters, "trunk", shape.depth + 2, shape.sigmoid)
     cells = cells[rim : len(cells) - rim, rim : cells.shape[1] - rim]
     size = len(cells) * shape.cell, cells.shape[1] * shape.cell
     added = cells.reshape(*cells.shape[:2], shape.cell, shape.cell).swapaxes(1, 2).reshape(size)
     expected = (resample(page.astype("f4"), size, "bilinear") + 64 * added).clip(0, 255)
-    assert added.std() > 0.05
+    assert 64 * added.std() > 1  # a hundred times the tolerance
     np.testing.assert_allclose(Network(model).open(page)(0, size[0]), expected, atol=0.01)
 
 
-def test_tiles_threads_and_skipped_paper_change_nothing(monkeypatch):
-    network, page = Network(shaken(SHAPES[0])), np.pad(coarse(text_page(0)), 40, constant_values=235)
+@pytest.mark.parametrize("depth", [4, 5])
+def test_bands_threads_and_earlier_pages_change_no_bit(depth, monkeypatch):
+    monkeypatch.setattr(resize, "_BLOCK", 24)
+    network = Network(shaken(Architecture(3, 20, depth)))
+    page = np.pad(coarse(text_page(0)), 40, constant_values=235)
     whole = network.open(page)(0, 600)
     assert (whole[:90] == pytest.approx(235, abs=1e-3)) and whole.std() > 20
-    monkeypatch.setattr(resize, "_BLOCK", 23)
+    for features in trunk._idle_feature_maps(os.getpid()).queue:
+        features[:] = np.nan
     set_threads(1)
     rows = network.open(page)
-    pieces = np.concatenate([rows(0, 101), rows(101, 400), rows(400, 600)])
+    pieces = np.concatenate([rows(0, 151), rows(151, 152), rows(152, 400), rows(400, 600)])
     set_threads(None)
     np.testing.assert_array_equal(pieces, whole)
+    monkeypatch.setattr(resize, "_BLOCK", 11)
+    np.testing.assert_allclose(network.open(page)(0, 600), whole, atol=0.01)
+
+
+def test_a_small_page_is_encoded_as_its_mirrored_copies_are():
+    model, small = shaken(SHAPES[0]), coarse(text_page(0))[10:42, 10:42]
+    own, mirrored, other = (
+        np.array(encoder.modulate_for_page(model, page)[:-1])
+        for page in (small, np.pad(small, (0, 32), "symmetric"), small // 2)
+    )
+    assert abs(own - mirrored).max() < 0.2 * abs(own - other).max()
+
+
+@pytest.mark.parametrize("size", [(1, 100_000), (100_000, 1), (40, 10_000)])
+def test_memory_follows_the_pixels_of_a_thin_page(size):
+    network = Network(shaken(Architecture(2, 8, 2)))
+    page = np.random.default_rng(0).integers(256, size=size, dtype=np.uint8)
+    network.open(page[:40, :40])(0, 2)
+    set_threads(1)
+    tracemalloc.start()
+    result = network.open(page)(0, 2 * size[0])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    set_threads(None)
+    assert peak < result.nbytes + 20e6  # a feature map of the whole page would take 50 MB or more
 
 
 def test_a_surface_is_fitted_from_x_and_y():
@@ -139,3 +184,11 @@ def test_the_papers_network_learns_to_beat_bicubic():
     truth = text_page(1)
     small = coarse(truth, 2)
     assert rmse(truth, Network(progress.model).open(small)(0, 360)) < 0.75 * rmse(truth, plainly(small, 2, 3))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86")
+def test_the_kernels_pass_without_avx():
+    chosen = "gradients_match and shape0 or plain_network and shape0"
+    command = [sys.executable, "-m", "pytest", __file__, "-k", chosen]
+    done = subprocess.run(command, env=os.environ | {"NUMBA_ENABLE_AVX": "0"}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
