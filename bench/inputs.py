@@ -25,12 +25,18 @@ def make_inputs(shared: Path, folder: Path) -> None:
     save("crop.tif", grey[400:600, 300:500])
     for n, scan in enumerate(find_images([shared / "scans/test"])[:10]):
         save(f"ten/{n}.tif", np.roll(grey, (37 * n, 11 * n), (0, 1)))
-        # Real paper has grain everywhere, so nothing of these can be skipped.
-        save(f"grainy/{n}.tif", np.asarray(Image.fromarray(next(read_pages(scan)).grey()).resize(page.size)))
+        # Whole real pages, as a scanner with a third of the resolution and a little noise would see them.
+        sharp = Image.fromarray(next(read_pages(scan)).grey())
+        save(f"scanned/{n}.tif", to_bytes(rng.normal(np.asarray(sharp.convert("F").reduce(3)), 2)))
+        save(
+            f"grainy/{n}.tif",
+            to_bytes(rng.normal(np.asarray(sharp.resize(page.size, Image.Resampling.BOX)), 2)),
+        )
     for n in range(2000):
         save(f"tiny/{n}.png", grey[300 + n // 40 * 9 :, 100 + n % 40 * 9 :][:32, :32])
     save("ten-times.tif", np.tile(grey, (5, 2)))
     save("300dpi.tif", np.asarray(page.resize((page.width * 3, page.height * 3))), 300)
+    save("200000x40.tif", np.resize(grey[400:440].T, (200_000, 40)).T.copy())
     save("colour.tif", to_bytes(255 - (255.0 - grey)[..., None] * (0.3, 0.9, 0.6)))
     tifffile.imwrite(folder / "16-bit.tif", grey * np.uint16(257))
     save("bilevel.tif", grey > 160)

@@ -5,6 +5,8 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,28 +14,25 @@ from PIL import Image
 from timing import call
 
 
-def blas() -> None:
-    """GFLOP/s of a large float32 product on all cores."""
-    square = np.ones((3072, 3072), np.float32)
-    print(2 * 3072**3 / call(lambda: square @ square, 5).seconds / 1e9)
+def engine(folder: str) -> None:
+    """Seconds a megapixel: the accurate network, its layers with nothing to skip, and the two functions."""
+    from toolkit import load_model, nn_resize, shipped, super_resolve
+    from toolkit.network.resize import Network
 
+    model = load_model(shipped.starter_store(3))
+    pages = [np.asarray(Image.open(path)) for path in sorted(Path(folder).iterdir())]
+    noise = np.random.default_rng(0).integers(256, size=(1000, 1000), dtype=np.uint8)
 
-def layers() -> None:
-    """GFLOP/s of the accurate network: running on a page with nothing to skip, and whole training steps."""
-    from toolkit import load_model, nn_resize, shipped
-    from toolkit.network.encoder import PATCH
-    from toolkit.training.examples import TrainingPage
-    from toolkit.training.train import Progress, Schedule, train
+    def rate(function: Callable[[Any], object], inputs: list[Any]) -> float:
+        seconds = sum(call(partial(function, page), 2).seconds for page in inputs)
+        return seconds * 1e6 / sum(page.size for page in inputs)
 
-    model, page = (
-        load_model(shipped.starter_store(3)),
-        np.random.default_rng(0).integers(256, size=(896, 896)),
+    print(
+        rate(partial(nn_resize, model=model), pages),
+        rate(lambda page: Network(model).open(page)(0, 3 * len(page)), [noise]),
+        rate(partial(super_resolve, scale=3), pages),
+        rate(partial(nn_resize, scale=3), pages),
     )
-    trunk, encoder = (sum(layer.weights.size for layer in stack) for stack in (model.trunk, model.encoder))
-    running = 2 * trunk * page.size / call(lambda: nn_resize(page.astype(np.uint8), model=model)).seconds
-    steps = train(Progress(model), [TrainingPage(page.astype(np.uint8))], Schedule(1000))
-    batch = call(lambda: [next(steps) for _ in range(40)], 2).seconds / 40
-    print(running / 1e9, 6 * (trunk + encoder) * Schedule().batch * PATCH**2 / batch / 1e9)
 
 
 def stages(page: str, store_file: str) -> None:
