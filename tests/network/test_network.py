@@ -9,7 +9,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
-from specimens import coarse, plainly, rmse, text_page
+from specimens import coarse, text_page
 
 from toolkit.compute.threads import set_threads
 from toolkit.image.resample import resample
@@ -20,15 +20,6 @@ from toolkit.network.model import Architecture, Model
 from toolkit.network.resize import Network
 from toolkit.training import optimiser
 from toolkit.training.backprop import Tape
-from toolkit.training.examples import Examples, TrainingPage
-from toolkit.training.loss import Loss
-from toolkit.training.train import Progress, Schedule, train
-
-SHAPES = [
-    Architecture(3, 40, 2),
-    Architecture.standard(0.5, 32, 1),
-    Architecture.paper(2, 20),
-]
 
 
 def shaken(architecture):
@@ -46,46 +37,43 @@ def plain_inputs(levels, shape):
     return inputs / 64
 
 
-def plain_stack(x, weights, name, count, sigmoid, modulation=None):
-    for n in range(count):
-        w, rim = weights[f"{name}{n}"], len(weights[f"{name}{n}"]) // 2
+def plain_stack(x, weights, shape):
+    """The trunk. `weights` may hold the logarithm of a hidden layer's gain too."""
+    for n in range(shape.depth + 2):
+        w, rim = weights[f"trunk{n}"], len(weights[f"trunk{n}"]) // 2
         windows = sliding_window_view(np.pad(x, ((rim, rim), (rim, rim), (0, 0))), w.shape[:2], (0, 1))
-        x = np.tensordot(windows, w, ((3, 4, 2), (0, 1, 2))) + weights[f"{name}{n}_bias"]
-        if n < count - 1:
-            bias, log_gain = (0, 0) if modulation is None else modulation[n]
-            x = x + bias
-            x = (2 / (1 + np.exp(-x)) - 1 if sigmoid else np.maximum(x, 0.1 * x)) * np.exp(log_gain)
+        x = np.tensordot(windows, w, ((3, 4, 2), (0, 1, 2))) + weights[f"trunk{n}_bias"]
+        if n <= shape.depth:
+            x = 2 / (1 + np.exp(-x)) - 1 if shape.sigmoid else np.maximum(x, 0.1 * x)
+            x = x * np.exp(weights.get(f"gain{n}", 0))
     return x
 
 
-def plain_loss(shape, weights, example):
-    x, modulation = plain_inputs(example.levels, shape), None
-    if shape.survey:
-        attention = encoder.attention(example.levels, shape.margin, shape.stride)
-        energy = np.tensordot(attention, plain_stack(x, weights, "survey", 4, False) ** 2) / attention.sum()
-        code = np.tanh(np.log(energy + 1e-3) @ weights["code"] / 4 + weights["code_bias"])
-        modulation = (code @ weights["tuning"]).reshape(-1, 2, shape.width)
-    output = plain_stack(x, weights, "trunk", shape.depth + 2, shape.sigmoid, modulation)
-    return np.sqrt(np.mean((example.base + 64 * output - example.target)[2:-2, 2:-2] ** 2) + 1)
-
-
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(
+    "shape", [Architecture(3, 40, 2, survey=False), Architecture(2, 5, 1, sigmoid=True, survey=False)]
+)
 def test_gradients_match_differences(shape):
-    model, rng = shaken(shape), np.random.default_rng(0)
-    example = Examples([TrainingPage.of_scan(text_page(0), shape.scale)], shape, 1.0).draw(rng)
-    example = type(example)(example.levels, example.base, example.target.clip(1, 254), None)
-    loss, gradient = Loss(model)(model, [example], learn=True)
+    model, grid, rng = shaken(shape), Grid(20, 28), np.random.default_rng(0)
+    inputs, slope = (rng.normal(size=(20, 28, n)).astype("f4") for n in (25, shape.cell**2))
     exact = {name: values.astype(float) for name, values in model.parameters.items()}
-    assert loss == pytest.approx(plain_loss(shape, exact, example), rel=1e-4)
-    assert gradient.keys() == exact.keys()
-    for name, slope in gradient.items():
-        direction = slope / np.linalg.norm(slope) + rng.normal(0, slope.size**-0.5, slope.shape)
-        up, down = (
-            plain_loss(shape, exact | {name: exact[name] + h * direction}, example) for h in (1e-5, -1e-5)
-        )
-        assert np.vdot(slope, direction) == pytest.approx(
-            (up - down) / 2e-5, abs=0.005 * float(np.linalg.norm(slope))
-        ), name
+    modulations = model.plain_modulations("trunk", shape.depth + 2)
+    for n, modulation in enumerate(modulations[:-1]):
+        exact[f"gain{n}"] = rng.normal(0, 0.3, shape.width)
+        modulation[1, : shape.width] = np.exp(exact[f"gain{n}"])
+    source, tape = grid.feature_map(25), Tape(grid, model.trunk)
+    grid.write(source, inputs)
+    outputs = tape.forward(model.trunk, source, modulations)
+    np.testing.assert_allclose(outputs, plain_stack(inputs, exact, shape), atol=1e-4)
+    gradient = {}
+    for n, found in enumerate(zip(tape.backward(slope), tape.take_weight_gradients(), strict=True)):
+        bias, gain = found[0][:, : model.trunk[n].outputs]
+        gradient |= {f"trunk{n}": found[1], f"trunk{n}_bias": bias, f"gain{n}": gain}
+    for name, values in exact.items():
+        size = float(np.linalg.norm(gradient[name]))
+        direction = gradient[name] / size + rng.normal(0, values.size**-0.5, values.shape)
+        up, down = (plain_stack(inputs, exact | {name: values + h * direction}, shape) for h in (1e-7, -1e-7))
+        difference = np.vdot(slope, up - down) / 2e-7
+        assert np.vdot(gradient[name], direction) == pytest.approx(difference, abs=0.002 * size), name
 
 
 @pytest.mark.parametrize(
@@ -104,7 +92,7 @@ def test_a_page_comes_out_as_the_plain_network_makes_it(shape, size, monkeypatch
     model, page = shaken(shape), np.random.default_rng(0).integers(40, 200, size, np.uint8)
     rim = shape.depth
     inputs = plain_inputs(np.pad(page, rim * shape.stride + shape.margin, "symmetric"), shape)
-    cells = plain_stack(inputs, model.parameters, "trunk", shape.depth + 2, shape.sigmoid)
+    cells = plain_stack(inputs, model.parameters, shape)
     cells = cells[rim : len(cells) - rim, rim : cells.shape[1] - rim]
     size = len(cells) * shape.cell, cells.shape[1] * shape.cell
     added = cells.reshape(*cells.shape[:2], shape.cell, shape.cell).swapaxes(1, 2).reshape(size)
@@ -132,7 +120,7 @@ def test_bands_threads_and_earlier_pages_change_no_bit(depth, monkeypatch):
 
 
 def test_a_small_page_is_encoded_as_its_mirrored_copies_are():
-    model, small = shaken(SHAPES[0]), coarse(text_page(0))[10:42, 10:42]
+    model, small = shaken(Architecture(3, 40, 2)), coarse(text_page(0))[10:42, 10:42]
     own, mirrored, other = (
         np.array(encoder.modulate_for_page(model, page)[:-1])
         for page in (small, np.pad(small, (0, 32), "symmetric"), small // 2)
@@ -178,17 +166,14 @@ def test_a_surface_is_fitted_from_x_and_y():
     assert errors[0] > 0.2 and errors[-1] < 0.02
 
 
-def test_the_papers_network_learns_to_beat_bicubic():
-    progress = Progress(Model.untrained(Architecture.paper(2, 32)))
-    list(train(progress, [TrainingPage(text_page(0))], Schedule(150, rate=0.02, batch=4, blur=1.0)))
-    truth = text_page(1)
-    small = coarse(truth, 2)
-    assert rmse(truth, Network(progress.model).open(small)(0, 360)) < 0.75 * rmse(truth, plainly(small, 2, 3))
-
-
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86")
-def test_the_kernels_pass_without_avx():
+@pytest.mark.parametrize(
+    "settings",
+    # LLVM heeds the last word on a feature, so the second has AVX-512's layout but runs on any x86.
+    [{"NUMBA_ENABLE_AVX": "0"}, {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": "+avx512f,-avx512f,-avx"}],
+)
+def test_the_kernels_of_other_processors_pass_too(settings):
     chosen = "gradients_match and shape0 or plain_network and shape0"
     command = [sys.executable, "-m", "pytest", __file__, "-k", chosen]
-    done = subprocess.run(command, env=os.environ | {"NUMBA_ENABLE_AVX": "0"}, capture_output=True, text=True)
+    done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

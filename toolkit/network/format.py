@@ -1,6 +1,6 @@
 """Models as files."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -33,10 +33,12 @@ def model_from(contents: hdf.Contents) -> Model:
     return Model(architecture, parameters)
 
 
-def save_model(model: Model, path: Path, training: Mapping[str, Any] | None = None) -> None:
-    """`training` is a record of how the model was made, for `tk info`."""
+def save_model(
+    model: Model, path: Path, training: Mapping[str, Any] | None = None, *, made_from: Sequence[Path] = ()
+) -> None:
+    """`training` is a record of how the model was made, for `tk info`. See `hdf.write` for `made_from`."""
     settings, arrays = model_parts(model)
-    hdf.write(path, "model", settings | {"training": training or {}}, arrays)
+    hdf.write(path, "model", settings | {"training": training or {}}, arrays, made_from=made_from)
 
 
 def load_model(path: Path | str) -> Model:
