@@ -16,7 +16,7 @@ def tree(folder):
 
 
 def test_the_tree_is_mirrored_with_its_names(run, tmp_path):
-    for name in ("a.TIFF", "b.v2.jpeg", "deep/er/c.png", "deep/d.bmp", "[é] $x.webp", "._a.TIFF"):
+    for name in ("a.TIFF", "b.v2.jpeg", "deep/er/c.png", "deep/d.bmp", "[é] $x.gif", "._a.TIFF"):
         save(tmp_path / "in" / name)
     save(tmp_path / "in/fax.001", format="TIFF")
     scanned_pdf(tmp_path / "in/e.pdf")
