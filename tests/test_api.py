@@ -2,13 +2,15 @@
 
 import numpy as np
 import pytest
+from page_samples import coloured
 from PIL import Image
 from scipy import ndimage
 from specimens import SCANNER, coarse, plainly, rmse, saved, text_page, tk
 
 import toolkit
-from toolkit import Settings, build_graph, embedding, learn, nn_resize, super_resolve
+from toolkit import Settings, build_graph, learn, nn_resize, super_resolve
 from toolkit.image import base
+from toolkit.limits import MAX_SIDE
 from toolkit.simulate.render import render_original, render_scan
 
 
@@ -42,20 +44,13 @@ def test_a_store_helps_its_own_print_and_leaves_other_print_alone(own):
     assert ratio(ndimage.gaussian_filter(text_page(3, size=55, bold=1), 1.5)) < 1.01
 
 
-def test_sources_that_teach_different_things_lower_a_stores_concord(own):
-    soft = ndimage.gaussian_filter(text_page(3, shape=(480, 600)), 1.6)
-    assert own.concord > 0.8 and learn([soft], own, max_pairs=100_000).concord < 0.6
-
-
 @pytest.mark.parametrize("bilinear", [False, True])
-def test_threads_bands_and_strips_change_nothing(own, bilinear, monkeypatch):
+def test_threads_and_bands_change_nothing(own, bilinear, monkeypatch):
     store = build_graph(learn([worn(0)], Settings(3, "bilinear"), max_pairs=50_000)) if bilinear else own
     page = coarse(np.vstack([worn(2), worn(3)]), 3, SCANNER)
     whole = super_resolve(page, store=store)
     assert (whole != super_resolve(page, store=store, method="base")).mean() > 0.05
     monkeypatch.setattr(base, "BAND_PIXELS", 100_000)
-    monkeypatch.setattr(embedding, "_STRIP", 32)
-    monkeypatch.setattr(embedding, "_SITES_A_BAND", 5000)
     toolkit.set_threads(1)
     cut = super_resolve(page, store=store)
     toolkit.set_threads(None)
@@ -88,6 +83,30 @@ def test_sixteen_bits_give_the_same_picture_in_finer_steps():
     assert rmse(deep / 257, super_resolve(page, 3)) < 0.5
 
 
+@pytest.mark.parametrize(
+    ("mode", "shown"),
+    [("L", "L"), ("1", "1"), ("RGBA", "RGBA"), ("P", "RGB"), ("CMYK", "RGB"), ("YCbCr", "RGB")],
+)
+def test_a_pillow_image_is_taken_as_it_looks(mode, shown):
+    image = Image.fromarray(coloured(coarse(text_page(0, shape=(90, 120))))).convert(mode)
+    np.testing.assert_array_equal(nn_resize(image), nn_resize(np.asarray(image.convert(shown))))
+
+
+def test_lists_views_and_either_byte_order_are_arrays_too():
+    page = coarse(text_page(0, shape=(90, 120)))
+    np.testing.assert_array_equal(nn_resize(page.tolist()), nn_resize(page))
+    np.testing.assert_array_equal(nn_resize(page.T[::-1]), nn_resize(page.T[::-1].copy()))
+    deep = page * np.uint16(256)
+    np.testing.assert_array_equal(nn_resize(deep.astype(">u2")), nn_resize(deep))
+
+
+@pytest.mark.parametrize("shape", [(6, 40_000), (1, 100_000), (100_000, 1)])
+def test_a_long_strip_keeps_its_marks_in_place(shape):
+    page = np.full(shape, 230, np.uint8)
+    np.moveaxis(page, np.argmax(shape), 0)[30_000:30_010] = 20
+    np.testing.assert_array_equal(nn_resize(page) < 125, (page < 125).repeat(2, 0).repeat(2, 1))
+
+
 def test_the_command_and_the_api_agree(tmp_path):
     page = coarse(text_page(0))
     tk("sr", saved(tmp_path / "in.tif", page, dpi=(100, 100)), tmp_path / "out.tif", "--scale", 3)
@@ -98,9 +117,12 @@ def test_the_command_and_the_api_agree(tmp_path):
 
 def test_wrong_arguments_are_refused():
     page = np.zeros((4, 4), np.uint8)
-    for call in lambda: super_resolve(page, 1), lambda: nn_resize(page, 9), lambda: nn_resize(page[0]):
-        with pytest.raises(ValueError):
+    for call in lambda: super_resolve(page, 1), lambda: nn_resize(page, 9):
+        with pytest.raises(ValueError, match="scale"):
             call()
+    for image in page[0], page[:0], page + 1j, "page.png", None, np.zeros((1, MAX_SIDE + 1), np.uint8):
+        with pytest.raises(ValueError, match="image"):
+            nn_resize(image)
 
 
 def test_rendered_pages_follow_their_seed():

@@ -4,26 +4,29 @@ from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from toolkit.compute.arrays import Array
 from toolkit.image.bands import Resizer
 from toolkit.image.base import scaled_shape
-from toolkit.image.luminance import luminance
+from toolkit.image.conversion import as_array, as_pixels, with_samples
+from toolkit.image.luminance import ordinary_grey
 from toolkit.image.resize import resize_pixels
 from toolkit.image.scales import MAX_SCALE, MIN_SCALE
 from toolkit.methods import Method, Recipe, network_resizer, store_resizer
 from toolkit.network.model import Model
-from toolkit.store.contents import Pairs, Settings, Source, Store
+from toolkit.patches.pairs import Pairs
+from toolkit.store.contents import Settings, Source, Store
 from toolkit.store.grow import add_sources, new_store
 
 
 def super_resolve(
-    image: Array, scale: float | None = None, *, store: Store | None = None, method: Method = "consistent"
+    image: ArrayLike, scale: float | None = None, *, store: Store | None = None, method: Method = "consistent"
 ) -> Array:
     """Enlarge a page as `tk sr` does.
 
     `image` is (rows, columns) or (rows, columns, channels): grey or RGB, with or without alpha, of
-    bool, uint8, uint16 or float32 (0 to 1). The result is of the same kind. `scale` is above 1 and at
+    bool, integers or floats (0 to 1). The result is an array of the same kind. `scale` is above 1 and at
     most 8; by default it is the store's own, or 3. `store` replaces the shipped one.
     """
     if scale is None:
@@ -35,7 +38,7 @@ def super_resolve(
     )
 
 
-def nn_resize(image: Array, scale: float | None = None, *, model: Model | None = None) -> Array:
+def nn_resize(image: ArrayLike, scale: float | None = None, *, model: Model | None = None) -> Array:
     """Enlarge or reduce a page as `tk nn-resize` does.
 
     `image` is as for `super_resolve`. `scale` is from 0.25 to 8; by default it is the model's own, or 2.
@@ -47,19 +50,24 @@ def nn_resize(image: Array, scale: float | None = None, *, model: Model | None =
     return _resize(image, scale, network_resizer(model) if model else Recipe("nn-resize").resizer(scale))
 
 
-def _resize(image: Array, scale: float, resizer: Resizer) -> Array:
-    if image.ndim not in (2, 3):
-        raise ValueError(f"an array of shape {image.shape} is not an image")
-    return resize_pixels(image, scaled_shape(image, scale), resizer).pixels
+def _resize(image: ArrayLike, scale: float, resizer: Resizer) -> Array:
+    given = as_array(image)
+    result = resize_pixels(as_pixels(given), scaled_shape(given, scale), resizer).pixels
+    return result if given.dtype == np.bool_ else with_samples(result, given.dtype)
 
 
 def learn(
-    pages: Iterable[Array], start: Store | Settings | None = None, *, max_pairs: int | None = None
+    pages: Iterable[ArrayLike],
+    start: Store | Settings | None = None,
+    *,
+    max_pairs: int | None = None,
+    shrink: bool = False,
 ) -> Store:
     """A store that has learnt these sharp pages, as `tk build-db` makes it; `build_graph` comes next.
 
     `start` is a store to add to, which is not changed, or the settings of a new one. Pages that it
     knows already are passed over. One with no text, too coarse or too blurred raises `TkError`.
+    `max_pairs` and `shrink` are as the command's options.
     """
     from toolkit.store.harvest import harvest
     from toolkit.store.teaching import passes_over
@@ -69,6 +77,6 @@ def learn(
     def make(source: Source, quota: int) -> Pairs:
         return harvest(store, passes_over(greys[source], None, store.settings), quota, source.generator())
 
-    greys = {Source.of_array(grey): grey for grey in (luminance(page, np.uint8) for page in pages)}
+    greys = {Source.of_array(grey): grey for grey in (ordinary_grey(as_pixels(page)) for page in pages)}
     fresh = [(source, partial(make, source)) for source in greys if source not in store.sources]
-    return add_sources(store, fresh, max_pairs)
+    return add_sources(store, fresh, max_pairs, shrink=shrink)

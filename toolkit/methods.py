@@ -7,15 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
 from toolkit import hdf, shipped
+from toolkit.banding import store_enlarger
 from toolkit.compute.arrays import Array
-from toolkit.embedding import TUNINGS, enlarged_bands
 from toolkit.errors import TkError, UsageError
-from toolkit.image.bands import Band, Resizer
+from toolkit.image.bands import Band, Resizer, Shape
 from toolkit.image.base import base_bands, scaled_shape
-from toolkit.image.resample import resample, resample_bands
+from toolkit.image.resample import Interpolation, resample_bands, resample_plane
 from toolkit.network.format import model_from
 from toolkit.network.model import Model
 from toolkit.network.resize import Network
@@ -23,6 +21,8 @@ from toolkit.store.contents import Store
 from toolkit.store.format import store_from
 
 Method = Literal["consistent", "chang", "base"]
+
+_THINNEST = 5  # pixels; a thinner page holds no letter, and a network's margins would be most of the work
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,13 @@ class _AnyFactor:
     scale: float
     run: Callable[[Array], Iterator[Band]]
 
-    def bands(self, plane: Array, shape: tuple[int, int]) -> Iterator[Band]:
-        if self.scale < 1 and (plane.shape[0] % 2 or plane.shape[1] % 2):
+    def bands(self, plane: Array, shape: Shape) -> Iterator[Band]:
+        if min(plane.shape) < _THINNEST:
+            return Interpolation("lanczos").bands(plane, shape)
+        rows, columns = plane.shape
+        if self.scale < 1 and (rows % 2 or columns % 2):
             # Stretched by a pixel, not padded, so that the result covers just the sheet.
-            even = (-(-plane.shape[0] // 2) * 2, -(-plane.shape[1] // 2) * 2)
-            stretched = resample(plane.astype(np.float32), even, "lanczos")
-            plane = np.rint(stretched, out=stretched).clip(0, np.iinfo(plane.dtype).max).astype(plane.dtype)
+            plane = resample_plane(plane, (rows + rows % 2, columns + columns % 2))
         return resample_bands(self.run(plane), scaled_shape(plane, self.scale), shape, "lanczos")
 
 
@@ -50,8 +51,7 @@ def store_resizer(store: Store, method: Method = "consistent") -> Resizer:
         return _AnyFactor(store.settings.scale, functools.partial(base_bands, base=store.base))
     if method not in ("consistent", "chang"):
         raise UsageError(f"the method is consistent, chang or base, not {method}")
-    tuning, consistent = TUNINGS[store.settings.base], method == "consistent"
-    return _AnyFactor(store.settings.scale, lambda plane: enlarged_bands(plane, store, tuning, consistent))
+    return _AnyFactor(store.settings.scale, store_enlarger(store, consistent=method == "consistent"))
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,12 @@ class Recipe:
         return self._open(factor).identity
 
     def resizer(self, factor: float) -> Resizer:
-        return self._open(factor).resizer
+        """A page whose pixels were repeated needs a larger factor than this, so each page chooses anew."""
+        return self._open(factor).resizer if self.file else self
+
+    def bands(self, plane: Array, shape: Shape) -> Iterator[Band]:
+        factor = max((shape[0] - 0.5) / len(plane), (shape[1] - 0.5) / plane.shape[1])  # before rounding
+        return self._open(factor).resizer.bands(plane, shape)
 
     def _open(self, factor: float) -> _Opened:
         if self.file and self.version:

@@ -1,4 +1,4 @@
-"""Parts of a page that may reach beyond its edges."""
+"""Parts of a page: windows that may reach beyond its edges, and samples of tiles."""
 
 import numpy as np
 
@@ -16,3 +16,11 @@ def mirrored(page: Array, top: int, left: int, height: int, width: int) -> Array
             places = np.minimum(places, 2 * length - 1 - places)
             page = page.take(places, 1) if axis else page[places]
     return page
+
+
+def tiles(page: Array, side: int, count: int) -> Array:
+    """At most `count` whole tiles from all over a page, as (tiles, side, side) and then any channels."""
+    rows, columns = len(page) // side, page.shape[1] // side
+    chosen = np.linspace(0, rows * columns - 1, min(count, rows * columns)).astype(np.int64)
+    grid = page[: rows * side, : columns * side].reshape(rows, side, columns, side, *page.shape[2:])
+    return grid[chosen // columns, :, chosen % columns]

@@ -20,6 +20,14 @@ def test_agrees_with_pillow_on_a_page_with_replicated_edges(filter, shape):
     np.testing.assert_allclose(resample(LEVELS, shape, filter), expected, atol=0.01)
 
 
+@pytest.mark.parametrize("shape", [(360, 270), (168, 126), (40, 30), (50, 72)])
+def test_area_is_the_mean_over_each_pixel(shape):
+    expected = LEVELS
+    for size in shape:
+        expected = expected.repeat(size, 0).reshape(size, len(expected), -1).mean(1).T
+    np.testing.assert_allclose(resample(LEVELS, shape, "area"), expected, atol=0.01)
+
+
 @pytest.mark.parametrize("filter", FILTERS)
 @pytest.mark.parametrize(("source", "shape"), [((1, 1), (3, 3)), ((2, 50), (7, 1)), ((9, 9), (2, 31))])
 def test_constants_survive(filter, source, shape):
