@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pikepdf
+import pypdfium2
 from PIL import Image, ImageCms, ImageDraw, ImageFont
 from plain_tk import Recipe
 
 from toolkit.batch.jobs import Job, Options
-from toolkit.batch.one_file import enlarge_file
+from toolkit.batch.one_file import run_job
 from toolkit.pages import read_pages
 from toolkit.pages.formats import WRITTEN
 
@@ -67,7 +68,7 @@ def only_page(path):
 def enlarge(source, target, recipe=None, **options):
     """The outcome of the per-file function, at x2 unless told otherwise."""
     options = options if "dpi" in options else {"scale": 2.0, **options}
-    return enlarge_file(Job(source, target, WRITTEN[target.suffix]), Options(recipe or Recipe(), **options))
+    return run_job(Job(source, target, WRITTEN[target.suffix]), Options(recipe or Recipe(), **options))
 
 
 def enlarged(source, suffix=None, **options):
@@ -121,3 +122,11 @@ def scanned_pdf(path, pixels=None, **options):
         pdf_page(pdf, pdf_image(pdf, text_page() if pixels is None else pixels, **options))
         pdf.save(path)
     return path
+
+
+def rendered(path, scale=4, reduction=3):
+    """Each page as PDFium draws it, by default at the scans' own 96 dpi."""
+    document = pypdfium2.PdfDocument(path)
+    images = [page.render(scale=scale).to_pil().convert("RGB").reduce(reduction) for page in document]
+    document.close()
+    return [np.asarray(image).astype(int) for image in images]

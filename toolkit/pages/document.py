@@ -1,63 +1,69 @@
-"""An input file together with the way to write its new pages in a chosen format."""
+"""Input files together with the way to write their new pages in a chosen format."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toolkit.errors import TkError
-from toolkit.pages.page import Header, Page
-from toolkit.pages.reading import format_of, open_pages, reading
+from toolkit.pages.failures import reading
+from toolkit.pages.formats import LONGEST_SIDES, NAMES, PAGED, writer_of
+from toolkit.pages.output import AddPage, Output
+from toolkit.pages.page import Header, Page, Resize, Shape
+from toolkit.pages.reading import format_of, open_pages
 from toolkit.pages.settings import DEFAULT_SETTINGS, WriteSettings
 
 if TYPE_CHECKING:
-    from toolkit.pages.edit_pdf import PdfEdit
+    from toolkit.pages.pdf.edit import PdfEdit
 
-_MAX_JPEG_SIDE = 65500
+_PILLOWS_LIMIT = 178_956_970  # pixels
+_VECTOR_DPI = 100  # what a PDF page without a scan counts as, so that the usual factor draws it at 300
 
 
 @dataclass(frozen=True)
 class Document:
-    source: Path
+    source: Path  # the first, if several are bound
     format: str  # of the output
     headers: list[Header]
-    lossy: bool = False  # the input is a JPEG
+    settings: WriteSettings
     edit: "PdfEdit | None" = None  # from PDF to PDF, where unchanged images need not be written
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # for the user; checking and writing add to them
 
-    def check_room(self, shapes: Sequence[tuple[int, int]]) -> None:
+    def check_room(self, shapes: Sequence[Shape]) -> None:
         """Refuse pages of these shapes if the output's format cannot hold them."""
-        if self.format in ("png", "jpeg") and len(shapes) > 1:
-            name = self.format.upper()
+        name = NAMES[self.format]
+        if self.format not in PAGED and len(shapes) > 1:
             raise TkError(
                 f"{self.source}: it has {len(shapes)} pages and {name} holds one; write TIFF or PDF"
             )
-        if self.format == "jpeg" and max(shapes[0]) > _MAX_JPEG_SIDE:
-            raise TkError(f"{self.source}: a JPEG is at most {_MAX_JPEG_SIDE} pixels long; write TIFF or PNG")
+        if (longest := LONGEST_SIDES.get(self.format)) and max(shapes[0]) > longest:
+            raise TkError(f"{self.source}: a {name} is at most {longest} pixels long; write TIFF or PNG")
+        if self.format == "jpeg" and self.settings.lossless:
+            raise TkError(f"{self.source}: a JPEG cannot be lossless; write TIFF or PNG")
+        if any(rows * columns > _PILLOWS_LIMIT for rows, columns in shapes):
+            self.notes.append("a page passes 179 megapixels, which Pillow and programs built on it refuse")
 
-    def writer(
-        self, path: Path, record: str, chosen: Sequence[int], raw_bytes: float
-    ) -> AbstractContextManager[Callable[[Page], None]]:
+    @contextmanager
+    def writer(self, path: Path, record: str, chosen: Sequence[int], raw_bytes: float) -> Iterator[AddPage]:
         """A function that takes the pages for the `chosen` headers in turn, `raw_bytes` in all."""
+        output = Output(path, record, self.settings, raw_bytes, self.notes)
         if self.edit:
-            return self.edit.writer(path, record, chosen)
-        if self.format == "pdf":
-            from toolkit.pages.write_pdf import pdf_writer
+            with self.edit.writer(output, chosen) as add:
+                yield add
+            return
+        module = writer_of(self.format)
+        paged = self.format in PAGED
+        with module.open_writer(output) if paged else nullcontext(partial(module.write_page, output)) as add:
+            yield lambda page: add(self._finished(page))
 
-            return pdf_writer(path, record, self.lossy)
-        if self.format == "tiff":
-            from toolkit.pages.write_tiff import tiff_writer
+    def _finished(self, page: Page) -> Page:
+        if self.settings.bilevel:
+            from toolkit.pages.fitting import as_bilevel, fit
 
-            return tiff_writer(path, record, raw_bytes)
-        if self.format == "png":
-            from toolkit.pages.write_png import write_png
-
-            return nullcontext(partial(write_png, path, record))
-        from toolkit.pages.write_jpeg import write_jpeg
-
-        return nullcontext(partial(write_jpeg, path, record))
+            page, _ = fit(as_bilevel(page), self.format)
+        return replace(page, metadata=page.metadata.kept(self.settings.metadata))
 
 
 @contextmanager
@@ -65,29 +71,46 @@ def open_document(
     source: Path | Sequence[Path], output_format: str, settings: WriteSettings = DEFAULT_SETTINGS
 ) -> Iterator[Document]:
     """A file, or several whose pages are to be bound into one."""
-    if not isinstance(source, Path):
-        yield Document(source[0], output_format, [header for path in source for header in _detached(path)])
-        return
-    input_format = format_of(source)
-    if not input_format == output_format == "pdf":
-        with open_pages(source, whole=True) as headers:
-            notes = ["only its scanned images are written, without any text layer"] * (input_format == "pdf")
-            yield Document(source, output_format, headers, lossy=input_format == "jpeg", notes=notes)
-        return
-
-    from toolkit.pages.edit_pdf import PdfEdit
-    from toolkit.pages.read_pdf import open_pdf
-
+    sources = [source] if isinstance(source, Path) else source
+    has_pdf = any(format_of(path) == "pdf" for path in sources)
     with ExitStack() as stack:
-        with reading(source):
-            edit = PdfEdit(source, stack.enter_context(open_pdf(source)))
-        yield Document(source, "pdf", edit.headers, edit=edit, notes=edit.notes)
+        if has_pdf and output_format == "pdf" and len(sources) == 1:
+            from toolkit.pages.pdf.edit import PdfEdit
+            from toolkit.pages.pdf.opening import open_pdf
+
+            with reading(sources[0]):
+                edit = PdfEdit(sources[0], stack.enter_context(open_pdf(sources[0])))
+            yield Document(sources[0], "pdf", edit.headers, settings, edit, edit.notes)
+        else:
+            shelf = stack.enter_context(_Shelf())
+            headers = [header for path in sources for header in shelf.headers(path)]
+            notes = ["a PDF's pages are written as images, without any text layer"] * has_pdf
+            yield Document(sources[0], output_format, headers, settings, notes=notes)
 
 
-def _detached(path: Path) -> list[Header]:
-    def load(index: int) -> Page:
-        with open_pages(path, whole=True) as headers:
-            return headers[index].load()
+class _Shelf(ExitStack):
+    """Any number of files, of which only the one last used is open."""
 
-    with open_pages(path, whole=True) as headers:
-        return [replace(header, load=partial(load, index)) for index, header in enumerate(headers)]
+    _path: Path | None = None
+    _headers: list[Header]
+
+    def headers(self, path: Path) -> list[Header]:
+        """Headers that open their file again if need be."""
+        return [
+            replace(header, load=partial(self._load, path, index), draw=partial(self._draw, path, index))
+            for index, header in enumerate(self._opened(path))
+        ]
+
+    def _load(self, path: Path, index: int) -> Page:
+        return self._opened(path)[index].load()
+
+    def _draw(self, path: Path, index: int, shape: Shape, resize: Resize) -> Page:
+        return self._opened(path)[index].resized(shape, resize)
+
+    def _opened(self, path: Path) -> list[Header]:
+        if path != self._path:
+            self._path = None
+            self.close()
+            self._headers = self.enter_context(open_pages(path, vector_dpi=_VECTOR_DPI))
+            self._path = path
+        return self._headers

@@ -1,12 +1,14 @@
 """A page as every reader gives it and every writer takes it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from toolkit.compute.arrays import Array, U8x2
+from toolkit.pages.metadata.model import Metadata
+from toolkit.pages.quality import Lossy
 
 Dpi = tuple[float, float]  # across, down
 Shape = tuple[int, int]  # rows, columns
@@ -14,18 +16,6 @@ Resize = Callable[["Page", Shape], "Page"]
 
 _DEFAULT_DPI = (72, 96)  # what programs write when they know of no sheet
 _LONGEST_SHEET_INCHES = 17.5  # a little over A3 and tabloid
-
-# The descriptive tags that are kept, with their TIFF and EXIF numbers. All else is dropped, GPS too.
-TAG_NUMBERS = {
-    "DocumentName": 269,
-    "Description": 270,
-    "Make": 271,
-    "Model": 272,
-    "PageName": 285,
-    "DateTime": 306,
-    "Artist": 315,
-    "Copyright": 33432,
-}
 
 
 @dataclass(frozen=True)
@@ -40,19 +30,31 @@ class Page:
     dpi: Dpi | None = None
     cmyk: bool = False
     icc: bytes | None = None
-    tags: Mapping[str, str] = field(default_factory=dict)  # by the names in TAG_NUMBERS
-    jpeg: Path | None = None  # a JPEG file that decodes to exactly these pixels
+    metadata: Metadata = field(default_factory=Metadata)
+    aspect: float = 1.0  # the density of pixels across, over that down, where no dpi is stated
+    lossy: Lossy | None = None  # how the source was compressed, if that lost detail
+    coded: bytes | None = None  # the source's lossy data, while it decodes to exactly these pixels
+    png_colour: bytes = b""  # a PNG's colour chunks, which only another PNG can hold
+
+    @property
+    def shape(self) -> Shape:
+        return self.pixels.shape[0], self.pixels.shape[1]
 
     @property
     def channels(self) -> int:
         return 1 if self.pixels.ndim == 2 else self.pixels.shape[2]
 
     @property
+    def bits(self) -> int:
+        """Of one sample."""
+        return 1 if self.pixels.dtype == np.bool_ else 8 * self.pixels.itemsize
+
+    @property
     def has_alpha(self) -> bool:
         return self.channels == 5 if self.cmyk else self.channels in (2, 4)
 
     def with_pixels(self, pixels: Array) -> "Page":
-        return replace(self, pixels=pixels, jpeg=None)
+        return self if pixels is self.pixels else replace(self, pixels=pixels, coded=None)
 
     def grey(self) -> U8x2:
         """The luminance, with alpha laid over white."""
@@ -63,21 +65,22 @@ class Page:
 
 @dataclass(frozen=True)
 class Header:
-    """What is known of a page before it is decoded. `load` works while its file is open."""
+    """What is known of a page before it is decoded. `load` and `resized` work while its file is open."""
 
-    shape: tuple[int, int]  # upright
+    shape: Shape  # upright
     dpi: Dpi | None
     pixel_bits: int  # once decoded, at most; 1 for bilevel
     load: Callable[[], Page]
     from_camera: bool = False
-    aspect: float = 1.0  # the density of pixels across, over that down, where no dpi is stated
+    aspect: float = 1.0  # as a page's
     vector: bool = False  # a PDF page with no scan, whose dpi is the reader's choice
+    draw: Callable[[Shape, Resize], Page] | None = None  # for a PDF page that is put together from parts
     source: Path = Path()
-    number: int = 1  # of the page in its file
+    number: int = 0  # of the page in its file, from 1
 
     def resized(self, shape: Shape, resize: Resize) -> Page:
-        """The page at `shape`."""
-        return resize(self.load(), shape)
+        """The page at `shape`. One of several parts has its scans resized, and is then drawn."""
+        return self.draw(shape, resize) if self.draw else resize(self.load(), shape)
 
     @property
     def sheet_dpi(self) -> Dpi | None:

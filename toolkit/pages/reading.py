@@ -1,27 +1,24 @@
 """The one way in: any file, as headers and then as pages."""
 
 import stat
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from toolkit.errors import TkError
-from toolkit.pages.formats import sniff
+from toolkit.limits import MAX_MEGAPIXELS
+from toolkit.pages.failures import Unreadable, guarded, reading
+from toolkit.pages.formats import reader_of, sniff
 from toolkit.pages.page import Header, Page
 
-MAX_MEGAPIXELS = 2000
+_PRINT_DPI = 300
 _CAMERA_RAW = {".dng", ".cr2", ".nef", ".arw"}  # TIFF inside, where only a preview would be found
 
 
-class Unreadable(Exception):
-    """A reader's reason for refusing a file, to which `reading` adds the file's name."""
-
-
-def read_pages(path: Path, *, vector_dpi: float = 300) -> Iterator[Page]:
-    """Each page of an image file, or each scanned image of a PDF, decoded as it is reached."""
-    with open_pages(path) as headers:
+def read_pages(path: Path, *, vector_dpi: float = _PRINT_DPI) -> Iterator[Page]:
+    """Each page as a viewer shows it, decoded as it is reached."""
+    with open_pages(path, vector_dpi=vector_dpi) as headers:
         for header in headers:
             rows, columns = header.shape
             if rows * columns > MAX_MEGAPIXELS * 1e6:
@@ -31,15 +28,16 @@ def read_pages(path: Path, *, vector_dpi: float = 300) -> Iterator[Page]:
 
 
 @contextmanager
-def open_pages(path: Path, *, whole: bool = False, vector_dpi: float = 300) -> Iterator[list[Header]]:
-    """The headers of all the file's pages. `whole` refuses a PDF that its scans do not stand for."""
+def open_pages(path: Path, *, vector_dpi: float = _PRINT_DPI) -> Iterator[list[Header]]:
+    """The headers of all the file's pages. A PDF page has its scan's dpi, or `vector_dpi` without one."""
     format = format_of(path)
     with ExitStack() as stack:
         with reading(path):
-            headers = stack.enter_context(_open(path, format, whole))
+            extra = (vector_dpi,) if format == "pdf" else ()
+            headers = stack.enter_context(reader_of(format).open_headers(path, *extra))
             if not headers:
-                raise Unreadable("it holds no scanned page")
-        yield [guarded(path, header) for header in headers]
+                raise Unreadable("it holds no page")
+        yield [guarded(path, replace(header, number=number)) for number, header in enumerate(headers, 1)]
 
 
 def format_of(path: Path) -> str:
@@ -49,53 +47,8 @@ def format_of(path: Path) -> str:
             raise Unreadable("it is not a regular file")
         if path.suffix.lower() in _CAMERA_RAW:
             raise Unreadable("it is a camera's raw file; develop it to TIFF first")
-        if format := sniff(path):
+        if (format := sniff(path)) == "archive":
+            raise Unreadable("it is an archive, which tk does not open; unpack its pages first")
+        if format:
             return format
         raise Unreadable("it is not an image in a format that tk reads" if status.st_size else "it is empty")
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Turn any failure into one line. On damaged data, decoders raise every kind of exception."""
-    try:
-        yield
-    except TkError:
-        raise
-    except Unreadable as error:
-        raise TkError(f"{path}: {error}") from error
-    except MemoryError as error:
-        raise TkError(f"{path}: not enough memory to read it") from error
-    except Exception as error:
-        if isinstance(error, OSError) and error.filename:
-            raise TkError(f"{path}: cannot read: {error.strerror}") from error
-        detail = " ".join(str(error).replace(str(path), "").split()).strip(": ")[:160]
-        raise TkError(f"{path}: damaged or unsupported: {detail or type(error).__name__}") from error
-
-
-def guarded(path: Path, header: Header) -> Header:
-    """The header with a `load` that fails in one line and keeps to the promised shape."""
-    if not all(isinstance(side, int) and side > 0 for side in header.shape):
-        raise TkError(f"{path}: damaged: a page has no size")
-    return replace(header, source=path, load=partial(_load, path, header.load, header.shape))
-
-
-def _load(path: Path, load: Callable[[], Page], shape: tuple[int, int]) -> Page:
-    with reading(path):
-        page = load()
-        if page.pixels.shape[:2] != shape or page.channels not in ((4, 5) if page.cmyk else (1, 2, 3, 4)):
-            raise Unreadable("damaged: a page's pixels do not match its header")
-        return page
-
-
-def _open(path: Path, format: str, whole: bool) -> AbstractContextManager[list[Header]]:
-    if format == "tiff":
-        from toolkit.pages.read_tiff import open_tiff
-
-        return open_tiff(path)
-    if format == "pdf":
-        from toolkit.pages.read_pdf import open_scans
-
-        return open_scans(path, whole)
-    from toolkit.pages.read_pillow import open_image
-
-    return open_image(path, format)

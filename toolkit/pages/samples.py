@@ -1,8 +1,9 @@
 """Bringing stored samples and header fields to the one form that `Page` describes."""
 
 import math
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,15 @@ ORIENTATIONS = {
 }
 _INCHES_PER_UNIT = {2: 1, 3: 1 / 2.54}  # by ResolutionUnit; unit 1 gives only an aspect ratio
 _PLAUSIBLE_DPI = (5, 1e6)  # programs write 0 or 1 for "unknown"
+_GREATEST_ASPECT = 16
 _DPI_ROUNDING = 0.02  # 300 dpi, stored as whole pixels a metre, reads back as 299.9994
 
 
 def upright(pixels: Array, orientation: int) -> Array:
-    """A view of stored pixels as they are meant to be seen."""
-    swap, row_step, column_step = ORIENTATIONS.get(orientation, ORIENTATIONS[1])
+    """Stored pixels, or a view of them, as they are meant to be seen."""
+    if orientation == 1:
+        return pixels
+    swap, row_step, column_step = ORIENTATIONS[orientation]
     return (pixels.swapaxes(0, 1) if swap else pixels)[::row_step, ::column_step]
 
 
@@ -42,6 +46,11 @@ def upright_pair(pair: Any, orientation: int) -> Any:
     return pair[::-1] if pair and orientation in (5, 6, 7, 8) else pair
 
 
+def upright_aspect(aspect: float, orientation: int) -> float:
+    across, down = upright_pair((aspect, 1.0), orientation)
+    return across / down
+
+
 def stated_dpi(across: Any, down: Any, unit: Any = 2) -> Dpi | None:
     """The dpi that two resolution fields state, or None if they are absent or make no sense."""
     try:
@@ -52,6 +61,21 @@ def stated_dpi(across: Any, down: Any, unit: Any = 2) -> Dpi | None:
         return None
     x, y = (float(round(v)) if math.isclose(v, round(v), abs_tol=_DPI_ROUNDING) else v for v in dpi)
     return x, y
+
+
+def stated_aspect(across: Any, down: Any) -> float:
+    """The ratio of two resolution fields, which holds whatever their unit; 1 if it makes no sense."""
+    try:
+        aspect = float(across) / float(down)
+    except (TypeError, ValueError, ZeroDivisionError):
+        return 1.0
+    return aspect if 1 / _GREATEST_ASPECT <= aspect <= _GREATEST_ASPECT else 1.0
+
+
+def aspect_terms(aspect: float) -> tuple[int, int]:
+    """Two resolution fields, of 16 bits at most, that state it."""
+    ratio = Fraction(aspect).limit_denominator(1000)
+    return ratio.numerator, ratio.denominator
 
 
 def full_range(samples: Array, maximum: int) -> Array:
@@ -84,19 +108,11 @@ def matching_profile(icc: Any, pixels: Array, cmyk: bool) -> bytes | None:
     return icc if isinstance(icc, bytes) and icc[16:20] == space else None
 
 
-def kept_tags(values: Mapping[str, Any]) -> dict[str, str]:
-    """The tags that hold text. Programs put the whole path in DocumentName; the folders are dropped."""
-    tags = {name: _text(value) for name, value in values.items()}
-    tags["DocumentName"] = re.sub(r"^([A-Za-z]:|~)?[/\\](.*[/\\])?", "", tags["DocumentName"])
-    return {name: text for name, text in tags.items() if text}
-
-
-def _text(value: Any) -> str:
-    """A tag's value as text, or "" if it is none. Such fields hold UTF-8 or Latin-1 in practice."""
-    if not isinstance(value, str | bytes):
-        return ""
+@contextmanager
+def inverted(pixels: Array) -> Iterator[Array]:
+    """The complement for the length of the block, in the page's own memory."""
+    pixels = np.require(pixels, requirements=("C", "W"))
     try:
-        text = (value.encode("latin-1") if isinstance(value, str) else value).decode()
-    except UnicodeError:
-        text = value if isinstance(value, str) else value.decode("latin-1")
-    return text.replace("\0", " ").strip()
+        yield np.invert(pixels, out=pixels)
+    finally:
+        np.invert(pixels, out=pixels)

@@ -1,0 +1,1 @@
+"""Compressions and containers that several formats share."""

@@ -1,0 +1,1 @@
+"""JPEG, as a file and inside TIFF and PDF."""

@@ -1,0 +1,1 @@
+"""JPEG 2000, as a file and inside PDF."""

@@ -1,0 +1,1 @@
+"""EXIF, XMP and IPTC, and which of their fields an output keeps."""

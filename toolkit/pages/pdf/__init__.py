@@ -1,0 +1,1 @@
+"""PDF. pikepdf reads and writes its structure, and PDFium draws its pages."""
