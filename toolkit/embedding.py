@@ -1,7 +1,6 @@
 """The method of Fan et al.: neighbour embedding under a local consistency constraint."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from toolkit.compute.arrays import F32x1, F32x2, I32x2
 from toolkit.patches.belief import most_probable
@@ -47,14 +46,3 @@ def neighbour_embedding(
     if constants.wary:
         gains *= restraint(details, gains, primitives.contrasts, neighbours.strangeness)
     return blend(base, rows, sites, details, gains, constants.reserve)
-
-
-TUNINGS = CONSTANTS
-_STRIP = _SITES_A_BAND = None  # now in `belief` and `banding`
-
-
-def enlarged_bands(plane: Any, store: Store, constants: Constants, consistent: bool = True) -> Any:
-    """Superseded by `banding.store_enlarger`."""
-    from toolkit.banding import store_enlarger
-
-    return store_enlarger(store, consistent=consistent)(plane)

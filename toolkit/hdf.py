@@ -25,7 +25,7 @@ from toolkit.compute.threads import parallel_map
 from toolkit.errors import TkError, UsageError
 from toolkit.hdf_layout import guarded_layout, layout
 
-VERSION = 1
+VERSION = 2
 _MAGIC = b"textsr\n"
 _USER_BLOCK = 1 << 15
 _OWN_ATTRIBUTES = "kind", "version", "checksums"
@@ -110,8 +110,8 @@ def _read(path: Path, stream: BinaryIO, kind: str | None) -> Contents:
         expected = {name: [dtype, shape, crc] for name, (dtype, shape, _, crc) in header["datasets"].items()}
     elif "checksums" in attributes:
         expected = json.loads(attributes["checksums"])
-    else:  # a copy of a file whose checksums were only in its user block
-        require(not found["user_block"], "its header is corrupt")
+    else:  # version 1 had its checksums only in the user block
+        require(facts["version"] == 1 and not found["user_block"], "its checksums are lost")
         expected = checksums
     for name, checksum in expected.items():
         require(checksums[name] == checksum, f"{name} fails its checksum")

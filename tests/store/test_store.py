@@ -15,7 +15,7 @@ import toolkit
 from toolkit import Settings, build_graph, learn, load_model, load_store, super_resolve
 from toolkit.banding import store_bands
 from toolkit.embedding import CONSTANTS
-from toolkit.store.grow import add_sources, even_shares, new_store, remove_sources
+from toolkit.store.grow import even_shares, new_store, remove_sources
 from toolkit.store.harvest import harvest
 from toolkit.store.teaching import passes_over
 from toolkit.training.examples import TrainingPage
@@ -56,8 +56,12 @@ def test_max_pairs_is_exact_and_even():
     store = learn([text_page(0), text_page(1), small], PAPER, max_pairs=60_001)
     first, second, third = store.pairs_by_source()
     assert len(store.pairs) == 60_001 and abs(first - second) <= 1 and 0 < third < first
-    assert add_sources(store, [], 10, shrink=False) is store
-    assert add_sources(store, [], 6000, shrink=True).pairs_by_source().tolist() == [2000] * 3
+    with pytest.raises(toolkit.TkError, match="no room"):
+        learn([text_page(3)], store, max_pairs=20_000)
+    fuller = learn([text_page(3)], store, max_pairs=20_000, shrink=True)
+    assert fuller.pairs_by_source().tolist() == [5000] * 4
+    assert len(learn([text_page(4)], fuller).pairs) > 60_000
+    assert learn([text_page(3)], fuller, max_pairs=10) is fuller
 
 
 def test_near_duplicates_do_not_swamp_a_store():

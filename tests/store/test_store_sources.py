@@ -133,6 +133,12 @@ def test_coarse_captures_are_called_that_with_the_next_step(option, step):
         tk(f"{BUILD} coarse.png {option} --quiet")
 
 
+def test_a_scan_of_ten_bits_in_sixteen_teaches():
+    saved(Path("deep.png"), text_page(0).astype(np.uint16) * 4)
+    tk(f"{BUILD} deep.png --max-pairs 3000")
+    assert held() == [3000]
+
+
 def test_a_store_with_no_graph_says_so(caplog):
     saved(Path("small.png"), coarse(text_page(5)))
     tk(f"{BUILD} a --max-pairs 2000")

@@ -66,8 +66,7 @@ def train_nn(
     from toolkit.atomic import check_writable
     from toolkit.network.format import load_model
     from toolkit.network.model import Architecture, Model
-    from toolkit.pages import read_pages
-    from toolkit.store.captures import captured_page
+    from toolkit.store.captures import captured_page, read_greys
     from toolkit.training.checkpoints import train_to_file
     from toolkit.training.examples import TrainingPage, hold_aside
     from toolkit.training.train import Schedule, validation_error
@@ -96,9 +95,7 @@ def train_nn(
         if len(paths) == 2:
             pages.append(captured_page(*paths, int(first.architecture.scale)))
         else:
-            pages += [
-                TrainingPage.of_scan(page.grey(), first.architecture.scale) for page in read_pages(paths[0])
-            ]
+            pages += [TrainingPage.of_scan(page, first.architecture.scale) for page in read_greys(paths[0])]
     if not any(page.has_marks for page in pages):
         raise TkError(f"{model}: not made, since the scans are blank")
     seconds = None if steps and not minutes else 60 * (minutes or _MINUTES)

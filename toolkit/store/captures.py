@@ -6,12 +6,13 @@ from pathlib import Path
 
 from toolkit.compute.arrays import U8x2
 from toolkit.errors import TkError
+from toolkit.image.luminance import ordinary_grey
 from toolkit.image.text_height import text_height
 from toolkit.pages import read_pages
 from toolkit.pages.page import Dpi
 from toolkit.pages.reading import open_pages, reading
 from toolkit.store.contents import Settings
-from toolkit.store.teaching import rendering_dpi
+from toolkit.store.teaching import USUAL_DPI, rendering_dpi
 from toolkit.training.examples import TrainingPage
 
 
@@ -31,7 +32,13 @@ class SharpPages:
         return zip(self._held or self._decode(), self._dpis, strict=True)
 
     def _decode(self) -> Iterator[U8x2]:
-        return (page.grey() for page in read_pages(self._path, vector_dpi=self._vector_dpi))
+        return read_greys(self._path, self._vector_dpi)
+
+
+def read_greys(path: Path, vector_dpi: float = USUAL_DPI) -> Iterator[U8x2]:
+    """Each page as the methods see it: a dim scan, or one of 10 bits in 16, is in ordinary tones."""
+    for page in read_pages(path, vector_dpi=vector_dpi):
+        yield ordinary_grey(page.pixels, cmyk=page.cmyk)
 
 
 def digest_of(path: Path) -> str:
@@ -40,8 +47,8 @@ def digest_of(path: Path) -> str:
 
 
 def text_height_of(path: Path) -> float:
-    for page in read_pages(path):
-        if height := text_height(page.grey()):
+    for page in read_greys(path):
+        if height := text_height(page):
             return round(height, 2)
     raise TkError(f"{path}: no text was found in it, so it cannot show a size")
 

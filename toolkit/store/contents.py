@@ -94,9 +94,5 @@ class Store:
             return 1
         return float(np.clip(np.vdot(first.sum(0), second.mean(0)) / power, 0, 1))
 
-    @property
-    def concord(self) -> float:
-        return self.homogeneity
-
     def pairs_by_source(self) -> Array:
         return np.bincount(self.pairs.sources, minlength=len(self.sources))

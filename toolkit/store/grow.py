@@ -53,7 +53,7 @@ def add_sources(
     max_pairs: int | None = None,
     report: Callable[[float, float], None] = lambda done, total: None,
     *,
-    shrink: bool = True,
+    shrink: bool = False,
 ) -> Store:
     """Returns `store` if nothing changes.
 

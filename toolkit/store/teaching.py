@@ -16,7 +16,7 @@ _SIZES = (1, 1, 1, 0.5, 1, 1, 0.7, 1, 1, 0.5, 0.35, 0.25)  # of those passes, wh
 _SIZE_TOLERANCE = 1.2  # a capture that would have to be enlarged more than this is too coarse
 _SMALLEST_TEXT = 10  # x-height in pixels; a page with smaller text is itself a coarse one
 _WIDEST_EDGE = 2.4  # coarse pixels; a capture with wider edges has no detail that a coarse page lacks
-_USUAL_DPI, _FINEST_DPI = 300, 1200  # at which born-digital pages are rendered
+USUAL_DPI, _FINEST_DPI = 300, 1200  # at which born-digital pages are rendered
 _SMALL_PRINT = 1.5  # ordinary text is so many times as high
 
 
@@ -67,7 +67,7 @@ def rendering_dpi(settings: Settings) -> float:
     """One at which a born-digital page is fine enough for the store."""
     if settings.text_height:
         return min(_SMALL_PRINT * settings.text_height * settings.scale / X_HEIGHT_INCHES, _FINEST_DPI)
-    return min(settings.for_dpi * settings.scale, _FINEST_DPI) if settings.for_dpi else _USUAL_DPI
+    return min(settings.for_dpi * settings.scale, _FINEST_DPI) if settings.for_dpi else USUAL_DPI
 
 
 def _size_asked_for(x_height: float, dpi: Dpi | None, settings: Settings) -> float | None:
