@@ -6,6 +6,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pikepdf
 import pytest
 from in_process import tk
 from PIL import Image
@@ -167,3 +168,20 @@ def test_growth_keeps_the_attributes_that_a_user_added():
     with h5py.File("s.h5") as file:
         found = [np.asarray(file.attrs[name]).tolist() for name in ("shelf", "years", "readers")]
     assert found == ["B 12", [1863, 1864], ["ann", "bo"]]
+
+
+@pytest.mark.parametrize("option", ["", "--for-dpi 200", "--like large.png"])
+def test_a_born_digital_pdf_teaches_at_the_size_that_is_wanted(option):
+    saved(Path("large.png"), text_page(0, size=26))
+    with pikepdf.new() as pdf:
+        page = pdf.add_blank_page(page_size=(150, 100))
+        font = pikepdf.Dictionary(
+            Type=pikepdf.Name.Font, Subtype=pikepdf.Name.Type1, BaseFont=pikepdf.Name.Helvetica
+        )
+        page.Resources = pikepdf.Dictionary(Font=pikepdf.Dictionary(F=font))
+        page.Contents = pdf.make_stream(
+            b"BT /F 10 Tf 13 TL 5 98 Td " + b"(an ounce or more of cream) ' " * 7 + b"ET"
+        )
+        pdf.save("form.pdf")
+    tk(f"{BUILD} form.pdf {option} --max-pairs 3000")
+    assert held() == [3000]
