@@ -23,7 +23,7 @@ from toolkit.network.feature_maps import LEVELS_PER_UNIT, TILE
 from toolkit.network.model import Architecture
 
 REACH = 3  # pixels around a cell that are searched for marks, and that the filter reads
-FEATHER = 2  # pixels beside a tile whose marks count as its own, so that none lies where results blend
+_BORDER = 1  # pixels beside a tile whose marks count as its own, to keep them from its blended edge
 _SIDE = 2 * REACH + 1
 # Lines through a pixel, as (directions, row or column, pixels along the line).
 _DIRECTIONS = [(0, 1), (0.4, 1), (1, 1), (1, 0.4), (1, 0), (1, -0.4), (1, -1), (0.4, -1)]
@@ -75,8 +75,8 @@ def bilinear(shape: Architecture) -> Filter:
 
 def contrasts(plane: Array, rows: range, columns: range, stride: int) -> F32x2:
     """For some tiles of a page, how far the strongest dot, line or blot stands out from its surroundings."""
-    side, margin = TILE * stride, FEATHER + REACH
-    height, width = len(rows) * side + 2 * FEATHER, len(columns) * side + 2 * FEATHER
+    side, margin = TILE * stride, _BORDER + REACH
+    height, width = len(rows) * side + 2 * _BORDER, len(columns) * side + 2 * _BORDER
     width = math.ceil(width / LANES) * LANES
     corner = rows.start * side - margin, columns.start * side - margin
     levels = to_levels(mirrored(plane, *corner, height + 2 * REACH, width + 2 * REACH))
@@ -113,12 +113,12 @@ def _contrasts(levels: F32x2, lines: I64x2, side: int, pixels: Out[F32x2], tiles
         top = row * side
         for x in range(top * width, (top + 1) * width, LANES):
             strongest = splat(0)
-            for y in range(side + 2 * FEATHER):
+            for y in range(side + 2 * _BORDER):
                 strongest = maximum(strongest, load(pixels, x + y * width))
             store(pixels, x, strongest)
         for column in range(tiles.shape[1]):
             most = np.float32(0)
-            for x in range(column * side, (column + 1) * side + 2 * FEATHER):
+            for x in range(column * side, (column + 1) * side + 2 * _BORDER):
                 most = max(most, pixels[top, np.uint64(x)])
             tiles[row, column] = most
 
