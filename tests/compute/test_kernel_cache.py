@@ -3,6 +3,7 @@
 import errno
 import os
 import signal
+import sys
 import threading
 
 import numba
@@ -12,6 +13,9 @@ from numba.core import event
 
 from toolkit.compute import jit, kernel_cache
 from toolkit.compute.arrays import F32x1
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
 
 def first(values: F32x1) -> float:
@@ -72,20 +76,35 @@ def test_a_numba_with_other_insides_still_loads_from_the_cache(monkeypatch):
     assert compilations() == 0
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.filterwarnings("ignore:.*multi-threaded")
-def test_a_fork_during_another_threads_first_call(monkeypatch):
+def status_of_child(function):
+    if not (child := os.fork()):
+        try:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(30)
+            os._exit(function())
+        finally:
+            os._exit(2)
+    return os.waitpid(child, 0)[1]
+
+
+@needs_fork
+def test_a_fork_while_another_thread_compiles(monkeypatch):
     compiling = threading.Event()
     monkeypatch.setattr(kernel_cache, "_announce", compiling.set)
     thread = threading.Thread(target=compilations)
     thread.start()
     assert compiling.wait(60)
-    if not (child := os.fork()):
-        try:
-            signal.signal(signal.SIGALRM, signal.SIG_DFL)
-            signal.alarm(30)
-            os._exit(compilations())
-        finally:
-            os._exit(2)
+    assert status_of_child(compilations) == 0
     thread.join()
-    assert os.waitpid(child, 0)[1] == 0
+
+
+@needs_fork
+def test_a_fork_while_another_thread_imports_for_tk(tmp_path, monkeypatch):
+    (tmp_path / "slow_module.py").write_text("import time\ntime.sleep(0.5)\nSTATUS = 0\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    thread = threading.Thread(target=exec, args=("import slow_module", {"__name__": "toolkit.caller"}))
+    thread.start()
+    while thread.is_alive() and "slow_module" not in sys.modules:
+        thread.join(0.001)
+    assert status_of_child(lambda: __import__("slow_module").STATUS) == 0
+    thread.join()

@@ -2,13 +2,12 @@
 
 import functools
 import inspect
-import os
-import threading
 from collections.abc import Callable
 from typing import Any, TypeVar, cast, get_args
 
 import numba
 
+from toolkit.compute.forking import loading
 from toolkit.compute.kernel_cache import compile_once
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -23,13 +22,6 @@ _OPTIONS: dict[str, Any] = {
 }
 _SCALARS = {int: numba.int64, float: numba.float32, bool: numba.boolean}
 
-# A fork waits for a kernel that is loading: the child would inherit Numba's locks without their holder.
-_loading = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
-    )
-
 
 def kernel(function: _F) -> _F:
     """A GIL-free kernel to call from Python, with the one signature that its annotations give.
@@ -43,7 +35,7 @@ def kernel(function: _F) -> _F:
     def call(*arguments: Any) -> Any:
         nonlocal compiled
         if compiled is None:
-            with _loading:
+            with loading:
                 compiled = compiled or _load(function)
         return compiled(*arguments)
 
