@@ -35,11 +35,7 @@ class Network:
         return self.model.architecture.scale
 
     def open(self, plane: Array) -> Rows:
-        rows, white = _Page(self.model, plane).rows, np.iinfo(plane.dtype).max
-        if all(((line == 0) | (line == white)).all() for line in plane):
-            # On a bilevel page a network hedges against specks that the threshold hid, which leaves a haze.
-            return lambda top, bottom: ((rows(top, bottom) - 127.5) * 1.2 + 127.5).clip(0, 255)
-        return rows
+        return _Page(self.model, plane).rows
 
 
 class _Page:
