@@ -1,8 +1,10 @@
 import os
+import zipfile
 
+import pikepdf
 import pytest
-from page_samples import only_page, save, scanned_pdf, text_page
-from PIL import Image
+from page_samples import only_page, pdf_image, pdf_page, save, scanned_pdf, text_page
+from PIL import ExifTags, Image
 
 from toolkit.errors import TkError, UsageError
 
@@ -100,7 +102,14 @@ def test_json_gives_the_factor_the_store_and_the_matches(run, tmp_path):
     save(tmp_path / "a.png", dpi=(100, 100))
     line, again = (run("sr a.png b.png --dpi 250")[1]["a.png"] for _ in range(2))
     assert (line["output"], line["factor"], line["matched"]) == ("b.png", 2.5, 0.75)
-    sizes = {"width": 320, "height": 240, "dpi": [250, 250], "factor": 2.5, "store": line["store"]}
+    sizes = {
+        "number": 1,
+        "width": 320,
+        "height": 240,
+        "dpi": [250, 250],
+        "factor": 2.5,
+        "store": line["store"],
+    }
     assert line["pages"] == [{**sizes, "text_height": pytest.approx(8.5, abs=1), "doubtful": False}]
     assert (again["status"], again["factor"], again["store"]) == ("skipped", 2.5, line["store"])
 
@@ -160,3 +169,41 @@ def test_the_summary_counts_unchanged_pages_and_mentions_only_the_users_store(ru
     assert "2 written (2 pages, 1 passed through unchanged)" in caplog.text and "store" not in caplog.text
     run("sr in out --dpi 300 --db mine")
     assert "your store knew 75% of the print" in caplog.text
+
+
+def test_the_layers_of_a_pdf_page_count_as_one_page(run, tmp_path, caplog):
+    with pikepdf.new() as pdf:
+        mask = pdf_image(pdf, text_page()[::-1])
+        pdf_page(pdf, pdf_image(pdf, text_page(), SMask=mask))
+        pdf.save("a.pdf")
+    assert [page["number"] for page in run("sr a.pdf b.pdf")[1]["a.pdf"]["pages"]] == [1, 1]
+    assert "1 written (1 page)" in caplog.text
+
+
+def test_a_container_that_tk_cannot_read_is_named(run, tmp_path):
+    page = save(tmp_path / "in/a.png")
+    with zipfile.ZipFile("in/comic.cbz", "w") as archive:
+        archive.write(page, "1.png")
+    assert statuses(run("sr in out")) == ["done", "failed"]
+    assert "comic.cbz" in run("sr in book.pdf")[1]["in"]["error"]
+
+
+def test_the_options_for_writing_reach_the_file_and_its_record(run, tmp_path):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Artist] = "A. Scribe"
+    save(tmp_path / "in/a.png", exif=exif)
+
+    def made(options):
+        line = run(f"sr in out {options}")[1]["in/a.png"]
+        assert line["status"] == "done"
+        return tmp_path / line["output"]
+
+    for format, name in ("jpg", "JPEG"), ("webp", "WEBP"), ("jp2", "JPEG2000"):
+        sizes = [made(f"--format {format} --quality {quality}").stat().st_size for quality in (30, 90)]
+        assert sizes[0] < sizes[1] and Image.open(f"out/a.{format}").format == name
+    assert (only_page(made("--format jp2 --lossless")).pixels == only_page(made("")).pixels).all()
+    assert Image.open(made("--format tif --bilevel")).info["compression"] == "group4"
+    assert [b"A. Scribe" in made(f"--metadata {kept}").read_bytes() for kept in ("none", "catalogue")] == [
+        False,
+        True,
+    ]

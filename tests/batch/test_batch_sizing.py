@@ -75,6 +75,11 @@ def test_photos_and_untagged_pages_go_by_their_text(tmp_path, kind, type_size, f
     assert (sizing.factor, sizing.dpi) == (factor, (300, 300))
 
 
+def test_text_is_measured_in_ten_bits_of_sixteen(tmp_path):
+    source = save(tmp_path / "a.png", text_page((400, 400), 19).astype(np.uint16) * 4)
+    assert enlarge(source, tmp_path / "b.png", dpi=300).pages[0].factor == 2
+
+
 def test_a_small_scan_at_72_dpi_is_believed(tmp_path):
     assert only_page(enlarged(save(tmp_path / "a.png", dpi=(72, 72)), dpi=288)).pixels.shape == (384, 512)
 

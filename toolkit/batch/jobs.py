@@ -96,6 +96,9 @@ class Job:
 
 @dataclass(frozen=True)
 class PageOutcome:
+    """From PDF to PDF, each scanned image has its own."""
+
+    number: int  # of the page in the output, from 1
     shape: tuple[int, int]  # rows and columns, as written
     dpi: tuple[float, float] | None
     factor: float | None  # the larger of the two axes'; None for a page that passed through

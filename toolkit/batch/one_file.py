@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from toolkit.atomic import Overtaken, replacing, stamp
-from toolkit.batch.jobs import Job, Options, Outcome
+from toolkit.batch.jobs import Job, Options, Outcome, PageOutcome
 from toolkit.batch.page_run import PageRun, Progress, claim_memory
 from toolkit.batch.record import Record, content_hash, place
 from toolkit.batch.reruns import is_up_to_date, own_record
@@ -33,9 +33,6 @@ def run_job(job: Job, options: Options, progress: Progress = lambda share: None)
         cause = "not enough memory" if isinstance(error, MemoryError) else f"{type(error).__name__}: {error}"
         outcome = Outcome(job.source, job.target, "failed", f"{job.source}: cannot be enlarged: {cause}")
     return replace(outcome, seconds=time.perf_counter() - started)
-
-
-enlarge_file = run_job
 
 
 def _skip_or_make(job: Job, options: Options, progress: Progress) -> Outcome:
@@ -94,7 +91,8 @@ def _write(
     job: Job, document: Document, sizings: list[Sizing], record: Record, path: Path, run: PageRun
 ) -> Outcome:
     options, pairs = run.options, list(zip(document.headers, sizings, strict=True))
-    numbers = [header.number if document.edit else index for index, header in enumerate(document.headers, 1)]
+    # From PDF to PDF the headers are of images, and several may lie on one page.
+    numbers = [each.number if document.edit else n for n, each in enumerate(document.headers, 1)]
     factors = sorted({sizing.factor for sizing in sizings if sizing.factor})
     stores = [(factor, options.recipe.identity(factor)) for factor in factors]
     record = replace(record, stores=stores).with_room_for(max(numbers, default=0))
@@ -104,9 +102,12 @@ def _write(
     raw_bytes = sum(_raw_bytes(header, sizing, options) for header, sizing in pairs)
 
     with document.writer(path, str(record), chosen, raw_bytes) as write:
-        written = dict(zip(chosen, run.all([pairs[index] for index in chosen], write), strict=True))
-    pages = [written.get(index) or sizing.outcome() for index, sizing in enumerate(sizings)]
-    doubtful = sorted({number for number, page in zip(numbers, pages, strict=True) if page.doubtful})
+        legibilities = dict(zip(chosen, run.all([pairs[index] for index in chosen], write), strict=True))
+    pages = [
+        PageOutcome(number, sizing.shape, sizing.dpi, sizing.factor, *legibilities.get(index, ()))
+        for index, (number, sizing) in enumerate(zip(numbers, sizings, strict=True))
+    ]
+    doubtful = sorted({page.number for page in pages if page.doubtful})
     record.seal(path, doubtful)
     notes = dict.fromkeys(
         [*document.notes, *(note for sizing in sizings for note in sizing.notes), *run.notes]

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from toolkit.batch.budget import Budget
-from toolkit.batch.jobs import Options, PageOutcome
+from toolkit.batch.jobs import Options
 from toolkit.batch.sizing import Sizing
 from toolkit.pages.fitting import fit
 from toolkit.pages.page import Header, Page, Shape
@@ -22,7 +23,12 @@ _BYTES_AT_ONCE = 150e6  # of the pages that are being decoded, resized and encod
 _SMALL_PAGE = 128 * 128  # pixels; a smaller one cannot use all cores, so several are resized at once
 
 
-# Both are keyed by process, because a forked child inherits neither claims' owners nor threads.
+class Legibility(NamedTuple):
+    text_height: float | None = None
+    doubtful: bool = False
+
+
+# Both are keyed by process, because a forked child has none of the threads that use them.
 @functools.cache
 def _memory(process: int) -> Budget:
     return Budget(_BYTES_AT_ONCE)
@@ -47,9 +53,9 @@ class PageRun:
         self._format, self.options, self._progress = format, options, progress
         self.notes: list[str] = []
         self.primitives = self.well_matched = 0
-        self._outcomes: list[PageOutcome] = []
+        self._legibilities: list[Legibility] = []
 
-    def all(self, pages: list[tuple[Header, Sizing]], write: Callable[[Page], None]) -> list[PageOutcome]:
+    def all(self, pages: list[tuple[Header, Sizing]], write: Callable[[Page], None]) -> list[Legibility]:
         def finish(ready: list[Page], claim: ExitStack) -> None:
             with claim:
                 write(ready.pop())  # in a list, so that the page is freed before its claim
@@ -66,10 +72,10 @@ class PageRun:
                         writing = encoder.submit(finish, ready, claim.pop_all())
                     else:
                         finish(ready, claim)
-        return self._outcomes
+        return self._legibilities
 
     def _page(self, header: Header, sizing: Sizing, count: int) -> Page:
-        self._outcomes.append(sizing.outcome())
+        self._legibilities.append(Legibility())
         if sizing.factor:
             page = header.resized(sizing.shape, functools.partial(self._resized, sizing.factor, count))
         else:
@@ -88,7 +94,7 @@ class PageRun:
         """A page, or one of the scans on it."""
         from toolkit.image.resize import resize_pixels  # a run that skips every file needs no Numba
 
-        page, done = self._fitted(page), len(self._outcomes) - 1
+        page, done = self._fitted(page), len(self._legibilities) - 1
         resize = functools.partial(
             resize_pixels,
             page.pixels,
@@ -98,11 +104,10 @@ class PageRun:
             grey=self.options.grey,
             progress=lambda rows, total: self._progress((done + rows / total) / count),
         )
-        small = math.prod(page.pixels.shape[:2]) < _SMALL_PAGE
+        small = math.prod(page.shape) < _SMALL_PAGE
         resized = resize() if small else _computing(os.getpid()).submit(resize).result()
         self.primitives += resized.primitives
         self.well_matched += resized.well_matched
-        if resized.doubtful or not self._outcomes[done].text_height:  # of several scans, the worst counts
-            height, doubtful = resized.text_height, resized.doubtful
-            self._outcomes[done] = replace(self._outcomes[done], text_height=height, doubtful=doubtful)
+        if resized.doubtful or not self._legibilities[done].text_height:  # of several scans, the worst counts
+            self._legibilities[done] = Legibility(resized.text_height, bool(resized.doubtful))
         return page.with_pixels(resized.pixels)

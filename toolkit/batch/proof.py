@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -114,8 +115,8 @@ def _view(root: Path, job: Job, number: int, doubtful: bool) -> _View | None:
 
 
 def _compared(name: str, doubtful: bool, before: Page, after: Page) -> _View:
-    finer = max(before, after, key=lambda page: page.pixels.size // page.channels)
-    shape = finer.pixels.shape[:2]
+    finer = max(before, after, key=lambda page: math.prod(page.shape))
+    shape = finer.shape
     # Where each pixel of the excerpt lies, as shares of the page's height and width.
     down, across = ((np.arange(side) + 0.5) / side for side in shape)
     shares = {"down": np.broadcast_to(down[:, None], shape), "across": np.broadcast_to(across, shape)}
@@ -141,7 +142,7 @@ def _overview(side: int, longest: int) -> Array:
 
 def _sampled(page: Page, down: Array, across: Array) -> Array:
     """The pixels nearest to these places, as 8-bit grey or RGB."""
-    rows, columns = page.pixels.shape[:2]
+    rows, columns = page.shape
     page = replace(
         page, pixels=page.pixels[np.ix_((down * rows).astype(int), (across * columns).astype(int))]
     )
@@ -151,5 +152,5 @@ def _sampled(page: Page, down: Array, across: Array) -> Array:
 
 
 def _described(page: Page) -> str:
-    rows, columns = page.pixels.shape[:2]
+    rows, columns = page.shape
     return f"{columns}×{rows}" + (f", {page.dpi[0]:.0f} dpi" if page.dpi else "")  # noqa: RUF001

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from toolkit.batch.jobs import Options, PageOutcome
+from toolkit.batch.jobs import Options
 from toolkit.errors import TkError
 from toolkit.image.scales import MAX_SCALE, MIN_SCALE
 from toolkit.limits import MAX_SIDE
@@ -20,9 +20,6 @@ class Sizing:
     dpi: Dpi | None
     factor: float | None  # the larger of the two axes'; None for a page that passes through
     notes: tuple[str, ...] = ()
-
-    def outcome(self) -> PageOutcome:
-        return PageOutcome(self.shape, self.dpi, self.factor)
 
     def noting(self, note: str) -> "Sizing":
         return replace(self, notes=(*self.notes, note))
@@ -81,10 +78,12 @@ def _by_dpi(header: Header, dpi: Dpi, options: Options) -> Sizing:
 
 def _by_text_height(header: Header, options: Options) -> Sizing:
     """The page is given the wanted dpi, since OCR and PDF programs refuse one that has none."""
+    from toolkit.image.luminance import ordinary_grey
     from toolkit.image.text_height import X_HEIGHT_INCHES, text_height
 
     assert options.dpi
-    height = text_height(header.load().grey())
+    page = header.load()
+    height = text_height(ordinary_grey(page.pixels, cmyk=page.cmyk))
     if height is None:
         note = "a page with no dpi and no text keeps its size; see --input-dpi"
         return Sizing(header.shape, None, None).noting(note)

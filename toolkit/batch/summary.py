@@ -13,13 +13,14 @@ def json_line(outcome: Outcome) -> str:
     factor = max(stores, default=1.0 if outcome.status == "done" else None)
     pages = [
         {
+            "number": page.number,
             "width": page.shape[1],
             "height": page.shape[0],
             "dpi": page.dpi,
             "factor": page.factor or 1.0,
             "store": stores.get(page.factor or 0),
             "text_height": page.text_height and round(page.text_height, 1),
-            "doubtful": bool(page.doubtful),
+            "doubtful": page.doubtful,
         }
         for page in outcome.pages
     ]
@@ -52,10 +53,14 @@ def doubts(outcomes: Sequence[Outcome]) -> list[str]:
 
 def totals(outcomes: Sequence[Outcome], options: Options, seconds: float) -> str:
     files = Counter(outcome.status for outcome in outcomes)
-    pages = [page for outcome in outcomes for page in outcome.pages]
-    unchanged = sum(page.factor is None for page in pages)
-    text = f"{files['done']} written ({len(pages)} page{'s' * (len(pages) != 1)}"
-    text += f", {unchanged} passed through unchanged" * bool(unchanged)
+    pages = [(outcome.source, page) for outcome in outcomes for page in outcome.pages]
+    count = len({(source, page.number) for source, page in pages})
+    passed = count - len({(source, page.number) for source, page in pages if page.factor})
+    text = f"{files['done']} written ({count} page{'s' * (count != 1)}"
+    if passed:
+        text += f", {passed} passed through" + " unchanged" * (
+            not (options.write.bilevel or options.write.quality)
+        )
     text += f"), {files['skipped']} skipped, {files['failed']} failed in {seconds:.1f} s"
     primitives = sum(outcome.primitives for outcome in outcomes)
     if options.recipe.file and primitives:
