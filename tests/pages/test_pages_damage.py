@@ -1,5 +1,6 @@
 """Damage that decoders only warn of is a failure, and harmless oddities are not."""
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -47,11 +48,16 @@ def halved(data):
     return data[: len(data) // 2] + data[-2:]
 
 
+def zeroed(data):
+    """As a download leaves a file whose room was set aside."""
+    return data[: len(data) // 2].ljust(4 * len(data), b"\0")
+
+
 def holed(data):
     return data[: len(data) // 2] + data[len(data) * 5 // 8 :]
 
 
-@pytest.mark.parametrize("harm", [halved, holed, lambda data: data[: data.rindex(b"\xff\xda")]])
+@pytest.mark.parametrize("harm", [halved, holed, zeroed, lambda data: data[: data.rindex(b"\xff\xda")]])
 @pytest.mark.parametrize(
     ("pixels", "options"),
     [
@@ -66,6 +72,22 @@ def test_jpeg(tmp_path, pixels, options, harm):
     path = save(tmp_path / "a.jpg", pixels, **options)
     path.write_bytes(harm(path.read_bytes()))
     with pytest.raises(TkError, match=r"a\.jpg: truncated or damaged"):
+        only_page(path)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "options"),
+    [
+        (GREY * np.uint16(16), {"bitspersample": 12}),
+        (np.dstack([RGB, GREY]), {"colorspace": "cmyk", "outcolorspace": "ycck", "subsampling": "420"}),
+    ],
+)
+def test_rarer_kinds_of_jpeg(tmp_path, pixels, options):
+    path, data = tmp_path / "a.jpg", imagecodecs.jpeg8_encode(pixels, 90, **options)
+    path.write_bytes(data)
+    assert only_page(path).shape == GREY.shape
+    path.write_bytes(halved(data))
+    with pytest.raises(TkError, match="damaged"):
         only_page(path)
 
 
@@ -88,6 +110,5 @@ def test_an_oddity_is_no_damage_and_hides_none(tmp_path, name):
     assert path.read_bytes() != data
     assert_array_equal(only_page(path).pixels, expected)
     path.write_bytes(ODDITIES[name](halved(data)))
-    if name != "padding":  # zeros decode, as blocks of their own
-        with pytest.raises(TkError, match="damaged"):
-            only_page(path)
+    with pytest.raises(TkError, match="damaged"):
+        only_page(path)

@@ -71,6 +71,15 @@ def test_quality_and_lossless_override_the_source(tmp_path, suffix):
         assert error(enlarged(source, suffix, write=WriteSettings(lossless=True)), truth) == 0
 
 
+@pytest.mark.parametrize("pixels", [RGB[:99, :77], RGB[:99, :77, 0]], ids=["colour", "grey"])
+def test_libtiff_reads_the_jpeg_in_a_tiff(tmp_path, pixels):
+    source = save(tmp_path / "a.jpg", pixels)
+    target = enlarged(source, ".tif", scale=3, write=WriteSettings(quality=80))
+    with Image.open(target) as image:
+        assert image.info["compression"] == "jpeg"
+        assert np.abs(np.asarray(image).astype(int) - only_page(target).pixels).max() <= 1
+
+
 def test_another_formats_lossy_page_loses_nothing_more_as_a_tiff(tmp_path):
     with tifffile.TiffFile(enlarged(save(tmp_path / "a.jpg", RGB), ".tif")) as tiff:
         assert tiff.pages.first.compression == tifffile.COMPRESSION.ADOBE_DEFLATE

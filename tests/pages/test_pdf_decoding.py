@@ -121,7 +121,9 @@ def test_one_bit_jpeg_2000_is_black_and_white(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", [".pdf", ".png"])
-@pytest.mark.parametrize("name", ["columns beyond width", "stored as RGB"])
+@pytest.mark.parametrize(
+    "name", ["columns beyond width", "default parameters", "two-dimensional", "stored as RGB"]
+)
 def test_damage_is_a_failure(tmp_path, name, suffix):
     data, codec, shape, parameters, entries = IMAGES[name]
     half = data[: len(data) // 2] + data[-2:]

@@ -6,8 +6,6 @@ A fax or JPEG decoder that meets damage only warns, and makes up the rest of the
 import logging
 import re
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from typing import Any
 
 import imagecodecs
@@ -18,7 +16,7 @@ from toolkit.pages.codecs import ifd
 from toolkit.pages.failures import Unreadable
 from toolkit.pages.page import Shape
 
-GROUP4, JPEG = 4, 7  # TIFF's codes
+GROUP3, GROUP4, JPEG = 3, 4, 7  # TIFF's codes
 _DAMAGED = "truncated or damaged: part of a page's fax data cannot be decoded"
 _BAD_ROW = re.compile(r"at line (\d+) of (?:strip|tile) (\d+)")
 _TOLERATED_ROWS = 0.05  # Group 3 starts afresh on each row, and fax machines accept this share of bad ones
@@ -37,30 +35,23 @@ _log.setLevel(logging.WARNING)
 _log.addFilter(_withhold)
 
 
-@contextmanager
-def _warnings() -> Iterator[list[str]]:
-    _listening.heard = []
+def try_decoding(tiff: Any) -> tuple[Array | None, list[str]]:
+    """The stored samples of a TIFF's first page, unless libtiff gives up, and what it warns of."""
+    heard: list[str] = []
+    _listening.heard = heard
     try:
-        yield _listening.heard
+        return imagecodecs.tiff_decode(tiff, 0, verbose=True), heard
+    except imagecodecs.TiffError:
+        return None, heard
     finally:
         _listening.heard = None
 
 
-def warnings_on(tiff: Any) -> list[str] | None:
-    """What decoding a TIFF's first page warns of; None if it fails without a word."""
-    with _warnings() as heard, suppress(imagecodecs.TiffError):
-        imagecodecs.tiff_decode(tiff, 0, verbose=True)
-        return heard
-    return heard or None
-
-
 def decode_fax(tiff: Any, compression: int, rows_per_strip: int) -> Array:
     """The stored bits of a TIFF's first page."""
-    with _warnings() as heard:
-        try:
-            bits = imagecodecs.tiff_decode(tiff, 0, verbose=True)
-        except imagecodecs.TiffError:
-            raise Unreadable(_DAMAGED) from None
+    bits, heard = try_decoding(tiff)
+    if bits is None:
+        raise Unreadable(_DAMAGED)
     rows = _bad_rows(heard, rows_per_strip) - {len(bits) - 1}  # many scanners end the last row badly
     if len(rows) > (0 if compression == GROUP4 else _TOLERATED_ROWS * len(bits)):
         raise Unreadable(_DAMAGED)
@@ -69,12 +60,19 @@ def decode_fax(tiff: Any, compression: int, rows_per_strip: int) -> Array:
 
 def check_group4(strip: bytes, shape: Shape) -> None:
     """For a PDF, in which the data may end before the image does, if it ends properly."""
-    rows = min(_bad_rows(warnings_on(wrapped(strip, GROUP4, shape)) or [], 0), default=shape[0])
+    _, heard = try_decoding(wrapped(strip, GROUP4, shape))
+    rows = min(_bad_rows(heard, 0), default=shape[0])
     if rows >= shape[0] - 1:
         return
     ink = decode_fax(wrapped(strip, GROUP4, (max(rows, 1), shape[1])), GROUP4, rows)
     if encode_group4(~ink) != strip.rstrip(b"\0\r\n"):  # there is one way only to code a picture
         raise Unreadable(_DAMAGED)
+
+
+def check_group3(strip: bytes, shape: Shape, two_dimensional: bool) -> None:
+    """For a PDF, in which rows need not start with the code that libtiff finds them by."""
+    if re.match(rb"\0[\0-\x1f]", strip):
+        decode_fax(wrapped(strip, GROUP3, shape, fax_options=two_dimensional), GROUP3, shape[0])
 
 
 def _bad_rows(warnings: list[str], rows_per_strip: int) -> set[int]:
@@ -91,7 +89,9 @@ def encode_group4(pixels: Array) -> bytes:
     return bytes(tiff[start : start + length])
 
 
-def wrapped(strip: bytes, compression: int, shape: Shape, channels: int = 1, bits: int = 1) -> bytes:
+def wrapped(
+    strip: bytes, compression: int, shape: Shape, channels: int = 1, bits: int = 1, fax_options: int = 0
+) -> bytes:
     """A TIFF of one strip of fax or JPEG data."""
     fields = {
         256: ifd.Field.of(ifd.LONG, shape[1]),
@@ -102,6 +102,7 @@ def wrapped(strip: bytes, compression: int, shape: Shape, channels: int = 1, bit
         273: ifd.Field.of(ifd.LONG, 0),
         277: ifd.Field.of(ifd.SHORT, channels),
         279: ifd.Field.of(ifd.LONG, len(strip)),
+        292: ifd.Field.of(ifd.LONG, fax_options),
     }
     fields[273] = ifd.Field.of(ifd.LONG, len(ifd.HEADER + ifd.packed(fields, len(ifd.HEADER))))
     return ifd.HEADER + ifd.packed(fields, len(ifd.HEADER)) + strip

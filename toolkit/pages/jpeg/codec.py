@@ -21,7 +21,7 @@ from toolkit.pages.quality import Lossy
 from toolkit.pages.settings import WriteSettings
 
 _FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # the markers of frame headers
-_SEQUENTIAL = (0xC0, 0xC1)
+_SEQUENTIAL, _PROGRESSIVE = (0xC0, 0xC1), 0xC2
 _SUBSAMPLINGS = {(1, 1): "444", (2, 1): "422", (1, 2): "440"}  # by luminance samples to one of colour
 _PLAIN_JFIF = (segments.JFIF, b"JFIF\0\1\1\0\0\1\0\1\0\0")
 _LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
@@ -71,9 +71,15 @@ class Jpeg:
     def __bytes__(self) -> bytes:
         return b"".join((segments.START, segments.packed(self.head), self.scans, segments.END))
 
+    @property
+    def is_common(self) -> bool:
+        """Of a kind that every reader decodes."""
+        return self.frame.bits == 8 and any(marker in (*_SEQUENTIAL, _PROGRESSIVE) for marker, _ in self.head)
+
     def with_rows(self, rows: int) -> "Jpeg":
         head = [
-            (m, data[:1] + rows.to_bytes(2) + data[3:] if m in _FRAMES else data) for m, data in self.head
+            (marker, data[:1] + rows.to_bytes(2) + data[3:] if marker in _FRAMES else data)
+            for marker, data in self.head
         ]
         return replace(self, head=head)
 
@@ -98,18 +104,23 @@ class Jpeg:
         if sequential:  # only the first warning is heard, so it must not be of these unused fields
             head = [*head[:-1], (segments.SCAN, head[-1][1][:-3] + b"\0\x3f\0")]
         frame, data = self.frame, bytes(replace(self, head=head))
-        heard = libtiff.warnings_on(
+        pixels, heard = libtiff.try_decoding(
             libtiff.wrapped(data, libtiff.JPEG, frame.shape, frame.channels, frame.bits)
         )
-        unsure = heard is None or not sequential  # a progressive picture can be cut between two scans
-        return (unsure and not self.ended) or any(map(self._means_damage, heard or []))
+        if any(map(self._means_damage, heard)) or not (sequential or self.ended):  # cut between two scans
+            return True
+        # A TIFF cannot hold every kind of JPEG. One that is cut short would decode whatever came next.
+        return pixels is None and not np.array_equal(
+            self.decode(), replace(self, scans=self.scans + b"more data" * 8).decode()
+        )
 
     def _means_damage(self, warning: str) -> bool:
         if not (left_over := _LEFT_OVER.search(warning)):
             return "Corrupt JPEG data" in warning
+        # Padding is all left over. Zeros that stand in for lost data are partly decoded.
+        padding = len(self.scans) - len(self.scans.rstrip(self.scans[-1:])) if left_over[2] == "d9" else 0
         count = int(left_over[1])
-        padding = len(set(self.scans[-count:][_STRAY_BYTES:])) <= 1 and left_over[2] == "d9"
-        return count > _STRAY_BYTES and not padding
+        return count > _STRAY_BYTES and abs(count - padding) > _STRAY_BYTES
 
     def decode(self, space: str | None = None) -> Array:
         """The samples, with CMYK as it is stored. `space` overrides the colour space that it implies."""
@@ -129,12 +140,12 @@ def encode(page: Page, settings: WriteSettings) -> bytes:
         if page.cmyk:
             with samples.inverted(page.pixels) as light:
                 return bytes(imagecodecs.jpeg8_encode(light, level, colorspace="cmyk", outcolorspace="cmyk"))
-        return encode_at(page.pixels, level, subsampling_for(page))
+        return _encoded(page.pixels, level, subsampling_for(page))
 
     return quality.compress(at, page.shape[0] * page.shape[1], page.lossy, settings)
 
 
-def encode_at(pixels: Array, level: int, subsampling: str) -> bytes:
+def _encoded(pixels: Array, level: int, subsampling: str) -> bytes:
     optimise = pixels.size < _LARGEST_OPTIMISED
     return bytes(
         imagecodecs.jpeg8_encode(
@@ -144,7 +155,7 @@ def encode_at(pixels: Array, level: int, subsampling: str) -> bytes:
 
 
 def subsampling_for(page: Page) -> str:
-    """None for a lossless source, since it smears coloured text."""
+    """A lossless source gets no subsampling, which smears coloured text."""
     return page.lossy.subsampling if page.lossy and page.channels == 3 else "444"
 
 
@@ -161,7 +172,7 @@ def _quality_of(head: list[Segment]) -> int:
 
 @functools.cache
 def _standard_steps() -> Array:
-    steps = _luminance_steps(Jpeg.parse(encode_at(np.zeros((8, 8), np.uint8), 50, "444")).head)
+    steps = _luminance_steps(Jpeg.parse(_encoded(np.zeros((8, 8), np.uint8), 50, "444")).head)
     assert steps is not None
     return steps
 

@@ -40,7 +40,7 @@ def _decode(path: Path, rows: int, icc: bytes) -> Page:
     jpeg = Jpeg.parse(path.read_bytes()).with_rows(rows)
     jpeg.check()
     pixels, cmyk = jpeg.decode(), jpeg.frame.channels == 4
-    coded = bytes(jpeg) if jpeg.frame.bits == 8 else None
+    coded = bytes(jpeg) if jpeg.is_common else None
     return Page(~pixels if cmyk else pixels, cmyk=cmyk, icc=icc, lossy=jpeg.lossy(), coded=coded)
 
 

@@ -38,11 +38,11 @@ _CATALOGUE = re.compile(
 _PRIVATE = re.compile(
     r"exif:GPS.*|photoshop:(City|State|Country)|Iptc4xmp\w+:(Location.*|CountryCode)|dcterms:spatial"
     r"|(aux|exifEX):.*(SerialNumber|OwnerName)"
-    r"|xmpMM:(History|DerivedFrom|Ingredients|Pantry|Manifest|Versions)|photoshop:(History|DocumentAncestors)"
+    r"|xmpMM:(History|DerivedFrom|Ingredients|Manifest|Versions)|photoshop:(History|DocumentAncestors)"
 )
-# Thumbnails, and the further pictures that phones describe or embed.
+# Thumbnails, what may hold them, and the further pictures that phones describe or embed.
 _PICTURES = re.compile(
-    r"xmp:(Thumbnails|PageInfo)|.*(/g/img/|ns\.google\.com/photos/|gain-?map|/xmp/note/).*", re.I
+    r"xmp:(Thumbnails|PageInfo)|xmpMM:Pantry|.*(/g/img/|ns\.google\.com/photos/|gain-?map|/xmp/note/).*", re.I
 )
 # What is true only of the source: its pixels' layout, its format, and the standards that it meets.
 _OUTDATED = re.compile(

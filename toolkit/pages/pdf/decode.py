@@ -98,8 +98,11 @@ def _fax(image: pikepdf.Object, shape: Shape) -> Array:
     from toolkit.pages.pdf.pdfium import render
 
     data, parameters, (rows, columns) = _coded(image), parameters_of(image), shape
-    if parameters.get("/K", 0) < 0 and not parameters.get("/EncodedByteAlign"):
-        libtiff.check_group4(data, (rows, int(parameters.get("/Columns", _FAX_COLUMNS))))
+    scheme, coded_shape = parameters.get("/K", 0), (rows, int(parameters.get("/Columns", _FAX_COLUMNS)))
+    if scheme >= 0:
+        libtiff.check_group3(data, coded_shape, two_dimensional=scheme > 0)
+    elif not parameters.get("/EncodedByteAlign"):
+        libtiff.check_group4(data, coded_shape)
     with pikepdf.new() as pdf:
         bare = pdf.make_stream(data, Subtype=Name.Image, Width=columns, Height=rows, BitsPerComponent=1)
         bare.ColorSpace, bare.Filter, bare.DecodeParms = Name.DeviceGray, Name(FAX), parameters
@@ -116,7 +119,7 @@ def _jpeg(image: pikepdf.Object, shape: Shape) -> Page:
     transformed = adobe[0][6:7] == b"\1" if adobe else parameters_of(image).get("/ColorTransform", 1)
     plain_rgb = jpeg.frame.channels == 3 and not transformed
     # A JPEG file holds CMYK inverted, and cannot say all that a PDF can.
-    as_a_file = jpeg.frame.bits == 8 and jpeg.frame.channels != 4 and not plain_rgb
+    as_a_file = jpeg.is_common and jpeg.frame.channels != 4 and not plain_rgb
     pixels = jpeg.decode("RGB" if plain_rgb else None)
     return Page(pixels, lossy=jpeg.lossy(), coded=bytes(jpeg) if as_a_file else None)
 

@@ -28,23 +28,17 @@ def draw(pdf: pikepdf.Pdf, page: pikepdf.Page, dpi: Dpi | None, shape: Shape, re
         view, shown = view_of(copy)
         layers = layers_of(marks_on(copy), shown) if dpi else []
         wanted = (72 * shape[1] / shown.width, 72 * shape[0] / shown.height)
-        usable = {
-            layer.key: layer for layer in sorted(layers, key=lambda each: each.box.area) if not layer.obstacle
-        }
-        shapes = {
-            key: _new_shape(each, dpi, wanted) if dpi and resize else each.shape
-            for key, each in usable.items()
-        }
-        kinds = dict(
-            zip(usable, _resize_layers(scratch, [*usable.values()], [*shapes.values()], resize), strict=True)
-        )
+        by_area = sorted(layers, key=lambda layer: layer.box.area)
+        largest = {layer.key: layer for layer in by_area if not layer.obstacle}.values()
+        shapes = {each: _new_shape(each, dpi, wanted) if dpi and resize else each.shape for each in largest}
+        kinds = _resize_layers(scratch, shapes, resize)
         if (main := finest(layers, layers)) and is_upright(main[0].matrix):
-            window = _on_grid(shown, shape, main[0].box, shapes.get(main[0].key, main[0].shape))
+            window = _on_grid(shown, shape, main[0].box, shapes.get(main[0], main[0].shape))
             copy.MediaBox = copy.CropBox = list(Box.of(window, view.inverse()))
         pixels = render(scratch, shape)
     bilevel = bool(kinds) and all(kind.bits == 1 for kind in kinds.values())
     # Text in a mask is lossless, whatever lies behind it. What is drawn over a scan is not bound to its size.
-    sources = [kinds[layer.key].lossy for layer in main if layer.key in kinds]
+    sources = [kinds[layer].lossy for layer in main if layer in kinds]
     lossy = sources[0] if sources and all(sources) else None
     return Page(_simplest(pixels, bilevel), lossy=lossy and replace(lossy, pixels=math.prod(shape)))
 
@@ -68,22 +62,20 @@ def _new_shape(layer: Layer, page_dpi: Dpi, wanted: Dpi) -> Shape:
     return rows, columns
 
 
-def _resize_layers(
-    pdf: pikepdf.Pdf, layers: list[Layer], shapes: list[Shape], resize: Resize | None
-) -> list[Page]:
+def _resize_layers(pdf: pikepdf.Pdf, shapes: dict[Layer, Shape], resize: Resize | None) -> dict[Layer, Page]:
     """Returns a pixel of each. All are decoded here, since PDFium would pass over damage."""
-    encoded, kinds = [], []
-    for layer, shape in zip(layers, shapes, strict=True):
+    encoded, kinds = [], {}
+    for layer, shape in shapes.items():
         if max(math.prod(shape), math.prod(layer.shape)) > MAX_MEGAPIXELS * 1e6:
             raise Unreadable(f"an image on one of its pages would be over {MAX_MEGAPIXELS} megapixels")
         page = layer.load()
         page = resize(page, shape) if resize and shape != layer.shape else page
-        kinds.append(page.with_pixels(page.pixels[:1, :1].copy()))
+        kinds[layer] = page.with_pixels(page.pixels[:1, :1].copy())
         page = as_stored(page, layer.orientation, bool(layer.image.get("/ImageMask")))
         pieces, entries = encode_lossless(page)
         encoded.append((b"".join(pieces), entries))
-    images = tiles.join(pdf, [layer.tiling for layer in layers])
-    for image, (data, entries), kind in zip(images, encoded, kinds, strict=True):
+    images = tiles.join(pdf, [layer.tiling for layer in shapes])
+    for image, (data, entries), kind in zip(images, encoded, kinds.values(), strict=True):
         colours.renew_space(pdf, image, kind.channels, kind.bits, kind.icc)
         image.write(data)
         describe(image, entries)
