@@ -1,9 +1,9 @@
 """The degradation encoder: what a whole page says about its blur, noise and type.
 
 A few pixels cannot tell a blurred capture from a soft original; a page can. A small stack of layers
-runs over sample patches, the logarithm of each channel's mean energy makes the page's *statistics*, and
-a dense layer turns those into a *modulation*: a bias and a gain for every hidden unit of the trunk.
-It is trained with the trunk, on the same error, and costs nothing per pixel.
+runs over sample patches. The logarithms of its channels' mean energies, and some fixed `measurements`,
+make the page's *statistics*. A dense layer turns those into a *code*, and another into a *modulation*: a
+bias and a gain for every hidden unit of the trunk. It is trained with the trunk and costs nothing per pixel.
 """
 
 import math
@@ -15,6 +15,7 @@ from toolkit.compute.threads import parallel_map
 from toolkit.image.bands import to_levels
 from toolkit.image.windows import mirrored
 from toolkit.network.feature_maps import TILE, Grid, gather_windows
+from toolkit.network.measurements import measure
 from toolkit.network.model import ENCODER_WIDTH, Model
 
 PATCH = 64  # cells a side, of the patches that are encoded and trained on
@@ -38,8 +39,18 @@ def energies(outputs: Array, weights: F32x2) -> F32x1:
     return np.einsum("yx,yxc->c", weights, np.square(outputs)) / weights.sum() + _QUIET
 
 
+def statistics(model: Model, energies: F32x1, levels: F32x2) -> F32x1:
+    """Of one patch. A page's are the mean of its patches', weighed by their attention."""
+    learnt = np.log(energies)
+    return np.concatenate([learnt, measure(levels)]) if model.architecture.measured else learnt
+
+
 def encode(model: Model, statistics: F32x1) -> F32x1:
-    return np.tanh(statistics @ model.parameters["code"] / 4 + model.parameters["code_bias"])
+    weights = model.parameters
+    total = statistics[:ENCODER_WIDTH] @ weights["code"] / 4 + weights["code_bias"]
+    if model.architecture.measured:
+        total += statistics[ENCODER_WIDTH:] @ weights["measured"]
+    return np.tanh(total)
 
 
 def adjustments(model: Model, code: F32x1) -> Array:
@@ -77,10 +88,12 @@ def modulate_for_page(model: Model, plane: Array) -> list[F32x2]:
             layer.run(grid, grid.tiles, source, target, modulation)
             source, target = target, source
         weights = attention(levels, shape.margin, shape.stride)
-        return np.log(energies(grid.read(source, ENCODER_WIDTH), weights)), float(weights.sum())
+        return statistics(model, energies(grid.read(source, ENCODER_WIDTH), weights), levels), float(
+            weights.sum()
+        )
 
-    statistics, weights = zip(*parallel_map(look, _busy_patches(plane, *sides)), strict=True)
-    return modulations(model, encode(model, np.average(statistics, 0, weights).astype(np.float32)))
+    by_patch, weights = zip(*parallel_map(look, _busy_patches(plane, *sides)), strict=True)
+    return modulations(model, encode(model, np.average(by_patch, 0, weights).astype(np.float32)))
 
 
 def _busy_patches(plane: Array, height: int, width: int) -> list[tuple[int, int]]:

@@ -5,7 +5,7 @@ encoder* looks over the page once, and modulates each of the trunk's hidden unit
 In files, the encoder is called "survey", and the matrix that gives the modulation "tuning".
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from toolkit.compute.threads import cached_property
 from toolkit.errors import UsageError
 from toolkit.network.convolution import LEAKY, LINEAR, SIGMOID, Convolution
 from toolkit.network.feature_maps import padded
+from toolkit.network.measurements import MEASUREMENTS
 
 SCALES = (0.5, 2, 3, 4)
 ENCODER_WIDTH, _ENCODER_DEPTH = 32, 3
@@ -30,6 +31,7 @@ class Architecture:
     window: int = 5  # the side of the first layer's window, in input pixels
     sigmoid: bool = False  # bipolar sigmoids instead of leaky rectifiers
     survey: bool = True  # whether there is a degradation encoder
+    measured: bool = False  # whether that also takes the fixed `measurements`
 
     def __post_init__(self) -> None:
         if self.scale not in SCALES:
@@ -41,7 +43,7 @@ class Architecture:
 
     @classmethod
     def standard(cls, scale: float, width: int = 32, depth: int = 12) -> "Architecture":
-        return cls(scale, width, depth, window=5 + (scale < 1))
+        return cls(scale, width, depth, window=5 + (scale < 1), measured=scale > 1)
 
     @classmethod
     def paper(cls, scale: float, width: int = 128) -> "Architecture":
@@ -72,7 +74,8 @@ class Architecture:
             encoder = [(1, 1, inputs, narrow), *[(3, 3, narrow, narrow)] * _ENCODER_DEPTH]
             weights |= {f"survey{n}": shape for n, shape in enumerate(encoder)}
             weights |= {"code": (narrow, CODE_WIDTH), "tuning": (CODE_WIDTH, (self.depth + 1) * 2 * width)}
-        return weights | {f"{name}_bias": shape[-1:] for name, shape in weights.items() if name != "tuning"}
+        biases = {f"{name}_bias": shape[-1:] for name, shape in weights.items() if name != "tuning"}
+        return weights | biases | ({"measured": (MEASUREMENTS, CODE_WIDTH)} if self.measured else {})
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +89,7 @@ class Model:
         parameters = {}
         for name, shape in architecture.shapes().items():
             values = rng.standard_normal(shape, np.float32) * float(np.sqrt(2 / np.prod(shape[:-1])))
-            if len(shape) == 1 or name in ("tuning", f"trunk{architecture.depth + 1}"):
+            if len(shape) == 1 or name in ("tuning", "measured", f"trunk{architecture.depth + 1}"):
                 values[:] = 0  # so the network starts as bilinear interpolation
             elif name.startswith("trunk") and shape[0] == 3:
                 # Near the identity, a deep stack learns as one with skip connections does.
@@ -102,7 +105,7 @@ class Model:
             return self
         if min(scale, old.scale) < 1:
             raise UsageError(f"a x{old.scale:g} model is no start for a x{scale:g} one")
-        new = Architecture(scale, old.width, old.depth, old.window, old.sigmoid, old.survey)
+        new = replace(old, scale=scale)
         wanted, known = ((np.arange(cell) + 0.5) / cell for cell in (new.cell, old.cell))
         axis = np.array([np.interp(wanted, known, unit) for unit in np.eye(old.cell)], np.float32)
         last = f"trunk{old.depth + 1}"

@@ -1,16 +1,19 @@
-"""Sharp scans that never existed: type is set, printed on paper, and scanned well."""
+"""Sharp pages that never existed: type is set, printed on paper, and scanned well or not at all."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
 
 from toolkit.compute.arrays import Array, F32x2, U8x2
 from toolkit.simulate.degrade import through_jpeg, to_bytes
-from toolkit.simulate.layout import halftone, picture, set_type, texture
-from toolkit.simulate.typefaces import Typeface
+from toolkit.simulate.layout import halftone, picture, texture
+from toolkit.simulate.typefaces import Typeface, pick_typeface
+from toolkit.simulate.typesetting import set_dots, set_type, skewed
 
 FINE = 2  # pages are printed on a grid this many times finer than their scan
+_SCREEN_GRID = 12  # pixels of a page; every scale divides it
 
 
 def render_scan(seed: int, size: int = 512, typefaces: Sequence[Typeface] = (Typeface(),)) -> U8x2:
@@ -19,6 +22,44 @@ def render_scan(seed: int, size: int = 512, typefaces: Sequence[Typeface] = (Typ
     x_height = _x_height(rng)
     screened, _ = _print(size * FINE, x_height * FINE, typefaces, rng, pictures=0.12)
     return _scan(_halve(screened), x_height, rng)
+
+
+def render_print(
+    seed: int, size: int = 512, typefaces: Sequence[Typeface] = (Typeface(),), zoom: float = 1
+) -> U8x2:
+    """A square of a sheet as it was printed, mostly by an office's or a till's printer: crisp and dark."""
+    rng = np.random.default_rng(seed)
+    x_height = zoom * np.clip(rng.lognormal(np.log(18), 0.27), 10, 40)
+    typeface = pick_typeface(typefaces, 0.9, rng)
+    printer = rng.choice(("laser", "dots", "press"), p=(0.8, 0.12, 0.08))
+    setter = set_dots if printer == "dots" else partial(set_type, tables=0.3, variety=0.6)
+    coverage, strength = skewed(
+        setter(size * FINE * 5 // 4, x_height * FINE, typeface, rng), size * FINE, rng
+    ).planes()
+    if printer == "press":
+        coverage = _ink(coverage, x_height * FINE, rng)
+    density = ndimage.gaussian_filter(_halve(coverage), rng.uniform(0.35, 0.6) * zoom**0.7)
+    density = density ** rng.uniform(0.9, 1.35)  # toner spreads, or thins
+    density *= _halve(strength) * (1 - rng.uniform(0, 0.05) * texture(size, rng.uniform(1.5, 4), rng))
+    paper = rng.triangular(130, 215, 252)
+    ink = paper * (rng.uniform(0.2, 0.65) if rng.random() < 0.08 else rng.uniform(0, 0.15))
+    return to_bytes((paper + (ink - paper) * _tinted(density, rng)) * _shade(size, rng))
+
+
+def render_digital(seed: int, size: int = 512, typefaces: Sequence[Typeface] = (Typeface(),)) -> U8x2:
+    """A square of a page that was never on paper. On half, type sits on the grid as if hinted."""
+    rng = np.random.default_rng(seed)
+    if rng.random() < 0.5:
+        x_height, grid = rng.choice((12, 12, 15, 16, 18, 20, 21, 24)), _SCREEN_GRID * FINE
+    else:
+        x_height, grid = np.clip(rng.lognormal(np.log(13), 0.25), 8.5, 30), 1
+    typeface = pick_typeface(typefaces, 0.8, rng)
+    coverage, strength = set_type(size * FINE, x_height * FINE, typeface, rng, tables=0.5, grid=grid).planes()
+    density = ndimage.gaussian_filter(_halve(coverage * strength), 0.35)
+    paper = 255 if rng.random() < 0.85 else rng.uniform(215, 255)
+    ink = rng.choice((0, 0, 32, rng.uniform(0, 100)))
+    page = paper + (ink - paper) * _tinted(density, rng)
+    return to_bytes(255 - page if rng.random() < 0.08 else page)
 
 
 def render_photo(seed: int, size: int = 512) -> U8x2:
@@ -65,13 +106,30 @@ def _ink(coverage: F32x2, x_height: float, rng: np.random.Generator) -> F32x2:
     return inked * np.clip(1 - loss, 0.1, 1.1)
 
 
+def _tinted(density: F32x2, rng: np.random.Generator) -> F32x2:
+    """Now and then with grey bands behind the type, as in tables."""
+    if rng.random() > 0.15:
+        return density
+    edges = np.sort(rng.integers(len(density), size=rng.integers(2, 9)))
+    banded = np.searchsorted(edges, np.arange(len(density)))[:, None] % 2
+    return density + (1 - density) * (banded * rng.uniform(0.05, 0.35)).astype(np.float32)
+
+
+def _shade(size: int, rng: np.random.Generator) -> F32x2:
+    """The paper's grain and the unevenness of its light, around 1."""
+    shade = np.ones((size, size), np.float32)
+    for grain, most in (1.5, 0.025), (4, 0.015), (15, 0.015), (60, 0.02), (400, 0.06):
+        shade += texture(size, grain * rng.uniform(0.7, 1.4), rng) * most * rng.random() ** 2
+    return shade
+
+
 def _print(
     size: int, x_height: float, typefaces: Sequence[Typeface], rng: np.random.Generator, pictures: float
 ) -> tuple[F32x2, F32x2]:
     """Grey levels of the sheet, and of the same sheet with continuous tone for its screens."""
-    odds = np.array([typeface.frequency for typeface in typefaces])
-    typeface = typefaces[rng.choice(len(odds), p=odds / odds.sum())]
-    density = _ink(set_type(size, x_height, typeface, rng), x_height, rng)
+    typeface = pick_typeface(typefaces, 0.15, rng)
+    coverage, strength = skewed(set_type(size * 5 // 4, x_height, typeface, rng), size, rng).planes()
+    density = _ink(coverage, x_height, rng) * strength
     feathered = rng.random() < (0.75 if typeface.script == "typed" else 0.07)
     if feathered:  # a ribbon, a carbon or absorbent paper leaves pale type with no sharp edge
         density = ndimage.gaussian_filter(density, x_height * rng.uniform(0.015, 0.055))
@@ -90,8 +148,7 @@ def _print(
     )
     shade = np.ones((size // FINE, size // FINE), np.float32)
     if paper < 255 or rng.random() < 0.3:
-        for grain, most in (1.5, 0.025), (4, 0.015), (15, 0.015), (60, 0.02), (400, 0.06):
-            shade += texture(len(shade), grain * rng.uniform(0.7, 1.4), rng) * most * rng.random() ** 2
+        shade = _shade(len(shade), rng)
         if rng.random() < 0.35:
             through = np.roll(ndimage.zoom(behind, 2, order=1), rng.integers(0, 99, 2), (0, 1))
             shade *= 1 - rng.uniform(0.02, 0.28) * through
@@ -106,12 +163,14 @@ def _print(
 
 def _scan(sheet: F32x2, x_height: float, rng: np.random.Generator) -> U8x2:
     """The sheet as a good scanner or camera, and its software, would deliver it."""
-    softness = rng.uniform(0.2, 0.9) if rng.random() < 0.84 else rng.uniform(0.9, 1.6)
+    softness = rng.triangular(0.2, 0.65, 1.1) if rng.random() < 0.75 else rng.uniform(0.95, 1.8)
     softness *= np.sqrt(min(x_height, 50) / 21)  # finer scans are nearer to the limit of their optics
     gamma = rng.choice((1, 1, 1.5, 2.2))
     light = ndimage.gaussian_filter(
         (sheet.clip(0) / 255) ** np.float32(gamma), softness * rng.uniform(0.9, 1.1, 2)
     )
+    if rng.random() < 0.4:  # light spreads inside the paper, far beyond the lens's blur
+        light += rng.uniform(0.05, 0.35) * (ndimage.gaussian_filter(light, rng.uniform(1.5, 4)) - light)
     scan = 255 * light ** np.float32(1 / gamma)
     scan += rng.standard_normal(scan.shape, np.float32) * 3.5 * rng.random() ** 2
     if rng.random() < 0.36:

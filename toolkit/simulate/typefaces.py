@@ -1,15 +1,17 @@
-"""The typefaces of rendered pages, all from Debian's packages, and words to set in them."""
-
-# ruff: noqa: RUF001 (letters of other scripts are meant)
+"""The typefaces of rendered pages, all from Debian's packages."""
 
 import fnmatch
-from dataclasses import dataclass
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from PIL import ImageFont
 
 from toolkit.errors import TkError
+from toolkit.simulate.words import WORD_LISTS, listed_word, made_up_word, number
 
 # Debian package, file pattern, script ("typed" is Latin from a typewriter), and how often it is drawn.
 FAMILIES = (
@@ -60,24 +62,36 @@ FAMILIES = (
     ("fonts-ipaexfont-mincho", "ipaexm.*", "cjk", 2),
     ("fonts-ipaexfont-gothic", "ipaexg.*", "cjk", 1),
 )
-
-# What begins a syllable, and what ends it. Repeats make a letter more common.
-_SYLLABLES = {
-    "latin": (
-        "b c c d d f g h h j k l l l m m n n p p qu r r r s s s t t t v w y z th th ch sch st pr tr - - - -",
-        "a a a e e e e e i i i o o o u u é ä y en en er er es an in on ar re nd nt ou it is et al ing "
-        "ll ff ex",
-    ),
-    "cyrillic": (
-        "б в в г д ж з к к л л м н н п р с с т т ф х ц ч ш щ -",
-        "а а е е и и о о о у ы ь я ю ой ен",
-    ),
-    "greek": ("β γ δ ζ θ κ λ μ ν ξ π ρ σ τ τ φ χ ψ -", "α ά ε έ η ι ί ο ό υ ω ος ον αι"),
-    "arabic": (" ".join("بتثجحخدذرزسشصضطعغفقكلمنه"), "ا و ي ل ن ر م - -"),
-    "hebrew": (" ".join("אבגדהזחטכלמנסעפצקרשת"), "ו י ה ת ר ל - -"),
-    "devanagari": (" ".join("कखगचजटडतथदधनपबभमयरलवशसह"), "ा ि ी ु े ो ं ्र - -"),
-    "cjk": (" ".join("のにはをたがでてとしれカタナ日本国年大学時間東京発電気書語議機議線場業新開関"), "-"),
-}
+# What offices, tills and screens use. Cantarell, Lato, Noto and Vollkorn stay out, to test on.
+OFFICE_FAMILIES = (
+    ("fonts-liberation2", "LiberationSerif-*", "latin", 12),
+    ("fonts-liberation2", "LiberationSerif-*", "cyrillic", 10),
+    ("fonts-liberation2", "LiberationSans-*", "latin", 12),
+    ("fonts-liberation2", "LiberationSans-*", "cyrillic", 7),
+    ("fonts-liberation2", "LiberationMono-*", "latin", 1.5),
+    ("fonts-crosextra-carlito", "Carlito-*", "latin", 3),
+    ("fonts-crosextra-carlito", "Carlito-*", "cyrillic", 2),
+    ("fonts-texgyre", "texgyreheros*", "latin", 4),
+    ("fonts-texgyre", "texgyretermes-*", "latin", 3),
+    ("fonts-freefont-ttf", "FreeMono*", "latin", 2),
+    ("fonts-dejavu-core", "DejaVuSans[.-]*", "latin", 1.5),
+    ("fonts-dejavu-core", "DejaVuSans[.-]*", "cyrillic", 0.5),
+    ("fonts-dejavu-core", "DejaVuSansMono*", "latin", 1.5),
+    ("fonts-wine", "tahoma*", "latin", 2),
+    ("fonts-wine", "tahoma*", "cyrillic", 0.5),
+    ("fonts-open-sans", "OpenSans-[LRSI]*", "latin", 4),
+    ("fonts-roboto-unhinted", "Roboto*-[LRMB][ieo]*", "latin", 4),
+    ("fonts-inter", "Inter-[LRSI]*", "latin", 1.5),
+    ("fonts-adf-gillius", "GilliusADF-*", "latin", 2),
+    ("fonts-adf-universalis", "UniversalisADFStd-*", "latin", 2),
+    ("fonts-cabin", "Cabin-*", "latin", 1),
+    ("fonts-league-spartan", "LeagueSpartan-[LRB][ieo]*", "latin", 0.5),
+    ("fonts-comic-neue", "ComicNeue-*", "latin", 0.5),
+    ("fonts-sil-gentium", "Gentium-*", "latin", 1),
+    ("fonts-inconsolata", "Inconsolata.*", "latin", 1),
+    ("fonts-3270", "3270*", "latin", 1),
+    ("fonts-ocr-a", "OCRA.*", "latin", 0.3),
+)
 
 
 @dataclass(frozen=True)
@@ -85,48 +99,63 @@ class Typeface:
     files: tuple[Path, ...] = ()  # the family's styles; with none, the font that comes with Pillow
     script: str = "latin"
     frequency: float = 1
+    office: bool = False
+    word_list: tuple[str, str] | None = None  # with none, words are made up
 
-    def font(self, x_height: float, rng: np.random.Generator) -> ImageFont.FreeTypeFont:
-        """One of the styles, upright and regular more often than not, at an x-height in pixels."""
+    @property
+    def _alphabet(self) -> str:
+        return "latin" if self.script == "typed" else self.script
+
+    def in_some_language(self, rng: np.random.Generator) -> "Typeface":
+        lists = WORD_LISTS.get(self._alphabet) if self.files else None
+        return replace(self, word_list=lists[rng.integers(len(lists))]) if lists else self
+
+    def font(self, x_height: float, rng: np.random.Generator, plain_odds: float) -> ImageFont.FreeTypeFont:
+        """One of the styles at an x-height in pixels. `plain_odds` favours the upright, regular ones."""
         if self.files:
-            marked = [any(word in f.name.lower() for word in ("bold", "italic", "obliq")) for f in self.files]
-            odds = np.where(marked, 1.0, 7.0)
+            marked = [
+                re.search("bold|black|medium|italic|obliq|bd[.]|it[.]|-i[.]", f.name.lower())
+                for f in self.files
+            ]
+            odds = np.array([1 if mark else plain_odds for mark in marked], float)
             font = ImageFont.truetype(self.files[rng.choice(len(odds), p=odds / odds.sum())], 100)
         else:
             font = ImageFont.load_default(100)  # type: ignore[assignment]
-        share = -font.getbbox("x", anchor="ls")[1] if self.script in ("latin", "typed") else 48
+        share = -font.getbbox("x", anchor="ls")[1] if self._alphabet == "latin" else 48
         return font.font_variant(size=100 * x_height / share)
 
     def word(self, rng: np.random.Generator) -> str:
-        """A made-up word with the script's usual shapes, or now and then a number."""
+        """A word as it stands in running text, or now and then a number."""
         kind = rng.random()
         if kind < 0.06:
             return number(rng)
-        starts, ends = (part.split() for part in _SYLLABLES.get(self.script, _SYLLABLES["latin"]))
-        count = rng.choice((1, 1, 2, 2, 2, 3, 3, 4))
-        word = "".join(
-            starts[rng.integers(len(starts))] + ends[rng.integers(len(ends))] for _ in range(count)
-        )
-        word = word.replace("-", "")
+        word = listed_word(self.word_list, rng) if self.word_list else made_up_word(self._alphabet, rng)
         word = word.upper() if kind < 0.09 else word.capitalize() if kind < 0.22 else word
         return word + (rng.choice(list(",,,,....;:-'!?)")) if rng.random() < 0.17 else "")
 
 
-def number(rng: np.random.Generator) -> str:
-    value = 10 ** rng.uniform(0, 5)
-    return f"{value:,.2f}" if rng.random() < 0.5 else str(int(value))
+def pick_typeface(typefaces: Sequence[Typeface], office_share: float, rng: np.random.Generator) -> Typeface:
+    odds = np.array([t.frequency * (office_share if t.office else 1 - office_share) for t in typefaces])
+    return typefaces[rng.choice(len(odds), p=odds / odds.sum())].in_some_language(rng)
 
 
 def installed_typefaces() -> list[Typeface]:
-    """Every family of FAMILIES; a missing one is an error, because it would change the pages."""
-    folders = Path("/usr/share/fonts"), Path("/usr/share/texmf/fonts")
+    """Every family; a missing one is an error, because it would change the pages."""
+    folders = Path("/usr/share/fonts"), Path("/usr/share/texmf/fonts"), Path("/usr/share/wine/fonts")
     files = sorted(
         file for folder in folders for file in folder.rglob("*") if file.suffix in {".ttf", ".otf"}
     )
     typefaces = []
-    for package, pattern, script, frequency in FAMILIES:
-        found = tuple(file for file in files if fnmatch.fnmatchcase(file.name, pattern))
-        if not found:
-            raise TkError(f"{pattern}: no such font; install Debian's {package}")
-        typefaces.append(Typeface(found, script, frequency))
+    for families, office in (FAMILIES, False), (OFFICE_FAMILIES, True):
+        for package, pattern, script, frequency in families:
+            found = tuple(file for file in files if fnmatch.fnmatchcase(file.name, pattern))
+            if not found:
+                raise TkError(f"{pattern}: no such font; install Debian's {package}")
+            typefaces.append(Typeface(found, script, frequency, office))
     return typefaces
+
+
+def debian_packages() -> list[str]:
+    """All that rendering the training pages needs."""
+    needs = [*FAMILIES, *OFFICE_FAMILIES, *itertools.chain(*WORD_LISTS.values())]
+    return sorted({str(need[0]) for need in needs})

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,13 @@ from toolkit.image.resample import resample
 from toolkit.image.windows import mirrored
 from toolkit.network.encoder import PATCH
 from toolkit.network.model import Architecture
-from toolkit.simulate.degrade import Degradation, degrade, random_degradation, thresholded, to_bytes
+from toolkit.simulate.degrade import Degradation, to_bytes
+from toolkit.simulate.devices import KINDS, Device, DeviceKind, camera, linear, scanner, thresholder
 
-_BILEVEL = 0.06  # the share of simulated captures
+PATCHES_A_PAGE = 2  # they share a device and a degradation code, as the parts of a real page do
+_PAD = 6  # cells around a patch, which take a device's edge effects
+# How a user's own sharp scans are degraded. Without the camera, refining would forget photos.
+_USUAL_DEVICES = ((scanner, 0.79), (camera, 0.15), (thresholder, 0.06))
 _BLANK = 6  # a patch whose levels deviate less than this is usually drawn again
 
 
@@ -25,6 +30,9 @@ class TrainingPage:
     captured: U8x2 | None = None  # a real input, aligned with the target; else one is simulated...
     original: U8x2 | None = None  # ...from this, for a reduction, or from the target
     valid: Array | None = None  # bool, as the target: where a captured input fits it
+    devices: tuple[tuple[DeviceKind, float], ...] = _USUAL_DEVICES  # each with its share of the draws
+    weight: float = 1  # how often a pixel of this page is drawn, against other pages'
+    on_grid: bool = False  # its type is placed for the input's pixels, so patches start on whole ones
 
     @classmethod
     def of_scan(cls, scan: U8x2, scale: float) -> "TrainingPage":
@@ -46,20 +54,21 @@ class TrainingPage:
             step = 12 * len(plane) // len(self.target)
             return plane[part.start * step : part.stop * step]
 
-        return replace(self, **{name: cut(plane) for name, plane in vars(self).items() if plane is not None})
+        planes: dict[str, Any] = {name: cut(x) for name, x in vars(self).items() if isinstance(x, np.ndarray)}
+        return replace(self, **planes)
 
 
-def hold_aside(lessons: Sequence[TrainingPage]) -> tuple[list[TrainingPage], list[TrainingPage]]:
-    """Lessons to train on, and a twelfth to validate on: a band from the middle of each page."""
+def hold_aside(pages: Sequence[TrainingPage]) -> tuple[list[TrainingPage], list[TrainingPage]]:
+    """Pages to train on, and a twelfth to validate on: a band from the middle of each page."""
     training, validation = [], []
-    for lesson in lessons:
-        count = len(lesson.target) // 12
+    for page in pages:
+        count = len(page.target) // 12
         if count < 3:
-            training.append(lesson)
+            training.append(page)
             continue
         band = slice(count // 2, count // 2 + max(1, count // 12))
-        training += [lesson.rows(slice(0, band.start)), lesson.rows(slice(band.stop, count))]
-        validation.append(lesson.rows(band))
+        training += [page.rows(slice(0, band.start)), page.rows(slice(band.stop, count))]
+        validation.append(page.rows(band))
     return training, validation or training
 
 
@@ -69,48 +78,62 @@ class Example:
     base: Array  # its bilinear resizing, (PATCH, PATCH, pixels of a cell)
     target: Array  # likewise
     valid: Array | None
+    kind: int | None = None  # of its device, as a place in KINDS, if that was drawn at random
 
 
 class Examples:
-    def __init__(
-        self, lessons: Sequence[TrainingPage], architecture: Architecture, blur: float | None
-    ) -> None:
-        """`blur` is a Gaussian's sigma in the finer page's pixels; None draws from the whole range."""
-        self._lessons, self._shape, self._blur = lessons, architecture, blur
-        self._ends = np.cumsum([lesson.target.size for lesson in lessons])
+    def __init__(self, pages: Sequence[TrainingPage], architecture: Architecture, blur: float | None) -> None:
+        """`blur` is a Gaussian's sigma in the finer page's pixels; None draws from each page's devices."""
+        self._pages, self._shape, self._blur = pages, architecture, blur
+        self._ends = np.cumsum([page.target.size * page.weight for page in pages])
 
-    def draw(self, rng: np.random.Generator) -> Example:
-        shape = self._shape
-        cell, stride, margin = shape.cell, shape.stride, shape.margin
+    def draw(self, rng: np.random.Generator) -> list[Example]:
+        """Patches of one page, as one device sees them."""
         while True:
-            lesson = self._lessons[int(np.searchsorted(self._ends, rng.integers(self._ends[-1]), "right"))]
-            top, left = (int(rng.integers(max(1, n - PATCH * cell + 1))) for n in lesson.target.shape)
-            if lesson.captured is not None:
-                top, left = top // cell * cell, left // cell * cell
-            place = top, left, PATCH * cell, PATCH * cell
-            target = mirrored(lesson.target, *place)
-            if target[::3, ::3].std() > _BLANK or rng.random() < 0.1:
+            page = self._pages[int(np.searchsorted(self._ends, rng.uniform(0, self._ends[-1]), "right"))]
+            corners = [self._corner(page, rng) for _ in range(PATCHES_A_PAGE)]
+            side = PATCH * self._shape.cell
+            deviation = max(mirrored(page.target, y, x, side, side)[::3, ::3].std() for y, x in corners)
+            if deviation > _BLANK or rng.random() < 0.1:
                 break
-        side = PATCH * stride + 2 * margin
-        if lesson.captured is not None:
-            corner = top // cell * stride - margin, left // cell * stride - margin
-            coarse = mirrored(lesson.captured, *corner, side, side)
+        device, kind = self._device(page, rng)
+        return [replace(self._example(page, corner, device, rng), kind=kind) for corner in corners]
+
+    def _corner(self, page: TrainingPage, rng: np.random.Generator) -> Array:
+        cell = self._shape.cell
+        corner = rng.integers(np.maximum(np.subtract(page.target.shape, PATCH * cell), 0) + 1)
+        return corner // cell * cell if page.on_grid or page.captured is not None else corner
+
+    def _device(self, page: TrainingPage, rng: np.random.Generator) -> tuple[Device, int | None]:
+        if self._blur is not None:
+            return linear(Degradation(self._blur / self._shape.cell)), None
+        if page.original is not None or page.captured is not None:  # their targets are fixed
+            return scanner(rng), None
+        kinds, shares = zip(*page.devices, strict=True)
+        kind: DeviceKind = kinds[rng.choice(len(kinds), p=np.divide(shares, sum(shares)))]
+        return kind(rng), KINDS.index(kind)
+
+    def _example(
+        self, page: TrainingPage, corner: Array, device: Device, rng: np.random.Generator
+    ) -> Example:
+        cell, stride = self._shape.cell, self._shape.stride
+        window = np.array([*(corner - _PAD * cell), *[(PATCH + 2 * _PAD) * cell] * 2])
+        target = mirrored(page.target, *window)
+        if page.captured is not None:
+            coarse = mirrored(page.captured, *window // cell)
+        elif page.original is not None:
+            coarse, _ = device(mirrored(page.original, *window * stride), 1, rng)
         else:
-            capture = random_degradation(rng) if self._blur is None else Degradation(self._blur / cell)
-            source = lesson.target if lesson.original is None else lesson.original
-            window = top * stride - margin * cell, left * stride - margin * cell, side * cell, side * cell
-            coarse = degrade(source, cell, capture, rng, window)
-            if self._blur is None and rng.random() < _BILEVEL:
-                coarse, target = thresholded(coarse, target, rng.uniform(0.4, 0.68))
+            coarse, target = device(target, cell, rng)
         levels = coarse.astype(np.float32)
-        rim = margin // stride  # whole cells around the patch, so that its edge is interpolated rightly
-        cut, size = margin - rim * stride, (PATCH + 2 * rim) * cell
-        base = resample(levels[cut : side - cut, cut : side - cut], (size, size), "bilinear")
-        base = base[rim * cell : size - rim * cell, rim * cell : size - rim * cell]
-        valid = None if lesson.valid is None else _cells(mirrored(lesson.valid, *place))
-        return Example(levels, _cells(base), _cells(target), valid)
+        base = resample(levels, (len(target), len(target)), "bilinear")
+        valid = None if page.valid is None else _cells(mirrored(page.valid, *window), cell)
+        unseen = _PAD * stride - self._shape.margin
+        levels = np.ascontiguousarray(levels[unseen : len(levels) - unseen, unseen : len(levels) - unseen])
+        return Example(levels, _cells(base, cell), _cells(target, cell), valid)
 
 
-def _cells(pixels: Array) -> Array:
-    cell = len(pixels) // PATCH
+def _cells(padded: Array, cell: int) -> Array:
+    """(PATCH, PATCH, pixels of a cell), without the padding."""
+    pixels = padded[_PAD * cell : -_PAD * cell, _PAD * cell : -_PAD * cell]
     return pixels.reshape(PATCH, cell, PATCH, cell).swapaxes(1, 2).reshape(PATCH, PATCH, -1)

@@ -16,7 +16,7 @@ State = dict[str, Array]  # one parameter's
 
 
 def step(values: Array, gradient: Array, state: State, number: int, rate: float) -> Array:
-    """One parameter after step `number` (from 1). `state` starts empty and is updated."""
+    """One parameter after its step `number` (from 1). `state` starts empty and is updated."""
     slope = gradient.reshape(-1, gradient.shape[-1])
     if not state:
         state |= {"mean": np.zeros_like(slope), "square": np.zeros_like(slope)}

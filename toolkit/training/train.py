@@ -1,5 +1,6 @@
-"""Training a model by error back-propagation."""
+"""Training by error back-propagation: one model, or one for each of several scales together."""
 
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,15 +8,18 @@ from dataclasses import dataclass, field
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from toolkit.compute.threads import parallel_map
-from toolkit.network.model import Model
+from toolkit.compute.arrays import Array
+from toolkit.compute.threads import parallel_map, thread_count
+from toolkit.network.model import Model, Parameters
 from toolkit.training import optimiser
-from toolkit.training.examples import Examples, TrainingPage
+from toolkit.training.examples import PATCHES_A_PAGE, Examples, TrainingPage
 from toolkit.training.loss import Loss
 
-_SHARE = 4  # patches that one thread takes at a time; fixed, so the thread count changes no sum
-_VALIDATION_PATCHES = 96
+_VALIDATION_PAGES = 48
 _WARM_UP = 60  # steps
+# The code's weights must grow far larger than a convolution's, so they take longer steps.
+_RATE_FACTORS = {"code": 4, "measured": 4, "tuning": 2}
+_COOL_DOWN = 0.6  # the last share of a run, in which the rate falls to zero; until then its length can change
 
 
 @dataclass(frozen=True)
@@ -26,8 +30,9 @@ class Schedule:
     seconds: float | None = None
     seed: int = 0
     rate: float = 4e-3
-    batch: int = 8  # patches a step, a multiple of 4
-    blur: float | None = None  # train for this one Gaussian instead of the whole range of captures
+    # Pages a step. Each is one thread's task, so for a given batch the thread count changes no sum.
+    batch: int = field(default_factory=lambda: min(max(4, thread_count()), 32))
+    blur: float | None = None  # train for this one Gaussian instead of the whole range of devices
 
 
 @dataclass
@@ -35,44 +40,67 @@ class Progress:
     """All that is needed to go on."""
 
     model: Model
+    # The same network at other scales. They take steps in turn and share the hidden layers' weights,
+    # since what an input shows does not depend on how far it is enlarged.
+    siblings: Sequence[Model] = ()
     step: int = 0
     seconds: float = 0
     states: dict[str, optimiser.State] = field(default_factory=dict)
+
+    @property
+    def models(self) -> list[Model]:
+        return [self.model, *self.siblings]
 
     def share_done(self, schedule: Schedule) -> float:
         return max(self.step / (schedule.steps or np.inf), self.seconds / (schedule.seconds or np.inf))
 
 
-def train(progress: Progress, lessons: Sequence[TrainingPage], schedule: Schedule) -> Iterator[Progress]:
+def is_shared(name: str, model: Model) -> bool:
+    """Each scale has its own last layer and biases."""
+    return not name.endswith("_bias") and name != f"trunk{model.architecture.depth + 1}"
+
+
+def train(progress: Progress, pages: Sequence[TrainingPage], schedule: Schedule) -> Iterator[Progress]:
     """Advance `progress` to the schedule's end, yielding it after each step."""
-    examples = Examples(lessons, progress.model.architecture, schedule.blur)
-    losses = [Loss(progress.model) for _ in range(schedule.batch // _SHARE)]
+    examples = [Examples(pages, model.architecture, schedule.blur) for model in progress.models]
+    workspace = threading.local()
 
-    def learn(share: int) -> dict[str, np.ndarray]:
-        rng = np.random.default_rng([schedule.seed, progress.step, share])
-        return losses[share](progress.model, (examples.draw(rng) for _ in range(_SHARE)), learn=True)[1]
+    def gradient_of(task: int) -> Parameters:
+        losses = vars(workspace).setdefault("losses", {})
+        if turn not in losses:
+            losses[turn] = Loss(model)
+        patches = examples[turn].draw(np.random.default_rng([schedule.seed, progress.step, task]))
+        return losses[turn](model, patches, learn=True)[1]
 
-    def update(name: str) -> np.ndarray:
-        gradient = np.sum([share[name] for share in gradients], 0) / np.float32(schedule.batch)
-        state = progress.states.setdefault(name, {})
-        return optimiser.step(progress.model.parameters[name], gradient, state, progress.step, rate)
+    def updated(name: str) -> Array:
+        gradient = np.sum([each[name] for each in gradients], 0) / np.float32(schedule.batch * PATCHES_A_PAGE)
+        owner, number = ("all", progress.step) if is_shared(name, model) else (turn, rounds + 1)
+        state = progress.states.setdefault(f"{name}-{owner}", {})
+        return optimiser.step(
+            model.parameters[name], gradient, state, number, rate * _RATE_FACTORS.get(name, 1)
+        )
 
     # The pool has the cores; BLAS's own threads would only fight it.
     with threadpool_limits(1, "blas"):
         while (done := progress.share_done(schedule)) < 1:
             started = time.perf_counter()
+            rounds, turn = divmod(progress.step, len(examples))
+            model = progress.models[turn]
             progress.step += 1
-            rate = schedule.rate * min(1, progress.step / _WARM_UP) * (1 - done)
-            gradients = parallel_map(learn, range(len(losses)))
-            names = list(progress.model.parameters)
-            updated = dict(zip(names, parallel_map(update, names), strict=True))
-            progress.model = Model(progress.model.architecture, updated)
+            rate = schedule.rate * min(1, progress.step / _WARM_UP) * min(1, (1 - done) / _COOL_DOWN)
+            gradients = parallel_map(gradient_of, range(schedule.batch))
+            own = dict(zip(model.parameters, parallel_map(updated, model.parameters), strict=True))
+            shared = {name: values for name, values in own.items() if is_shared(name, model)}
+            progress.model, *progress.siblings = (
+                Model(other.architecture, other.parameters | (own if other is model else shared))
+                for other in progress.models
+            )
             progress.seconds += time.perf_counter() - started
             yield progress
 
 
-def validation_error(model: Model, lessons: Sequence[TrainingPage], blur: float | None) -> float:
+def validation_error(model: Model, pages: Sequence[TrainingPage], blur: float | None) -> float:
     """The mean RMSE, in grey levels, on a fixed draw of patches."""
-    examples, rng = Examples(lessons, model.architecture, blur), np.random.default_rng(0)
-    patches = (examples.draw(rng) for _ in range(_VALIDATION_PATCHES))
-    return Loss(model)(model, patches, learn=False)[0] / _VALIDATION_PATCHES
+    examples, rng, loss = Examples(pages, model.architecture, blur), np.random.default_rng(0), Loss(model)
+    total = sum(loss(model, examples.draw(rng), learn=False)[0] for _ in range(_VALIDATION_PAGES))
+    return total / (_VALIDATION_PAGES * PATCHES_A_PAGE)

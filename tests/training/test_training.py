@@ -5,34 +5,38 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
-from specimens import complaint, saved, text_page, tk
+from specimens import coarse, complaint, plainly, rmse, saved, text_page, tk
 
 from toolkit import TkError, load_model, set_threads
 from toolkit.network.model import Architecture, Model
+from toolkit.network.resize import Network
 from toolkit.training import checkpoints
 from toolkit.training.examples import TrainingPage, hold_aside
-from toolkit.training.train import Schedule
+from toolkit.training.train import Progress, Schedule, train
 
 START = Model.untrained(Architecture(2, 16, 1))
-LESSONS = hold_aside([TrainingPage(text_page(0))])
+PAGES = hold_aside([TrainingPage(text_page(0))])
+
+
+def stop_halfway(done, total):
+    if done > 0.5:
+        raise KeyboardInterrupt
 
 
 def test_a_stopped_run_resumes_to_the_same_weights_on_any_thread_count(tmp_path, monkeypatch):
-    def stop_halfway(done, total):
-        if done > 0.5:
-            raise KeyboardInterrupt
-
-    checkpoints.train_to_file(START, *LESSONS, Schedule(6), tmp_path / "straight.h5")
+    checkpoints.train_to_file(START, *PAGES, Schedule(6, batch=4), tmp_path / "straight.h5")
     monkeypatch.setattr(checkpoints, "_CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(checkpoints, "validation_error", lambda *_: 1.0)
     path, reports = tmp_path / "resumed.h5", []
     with pytest.raises(KeyboardInterrupt):
-        checkpoints.train_to_file(START, *LESSONS, Schedule(6), path, stop_halfway)
+        checkpoints.train_to_file(START, *PAGES, Schedule(6, batch=4), path, stop_halfway)
     assert not path.exists()
     with pytest.raises(TkError, match="other pages or options"):
-        checkpoints.train_to_file(START, *LESSONS, Schedule(6, seed=1), path)
+        checkpoints.train_to_file(START, *PAGES, Schedule(6, batch=4, seed=1), path)
     set_threads(1)
-    checkpoints.train_to_file(START, *LESSONS, Schedule(6), path, lambda done, total: reports.append(done))
+    checkpoints.train_to_file(
+        START, *PAGES, Schedule(6, batch=4), path, lambda done, total: reports.append(done)
+    )
     set_threads(None)
     assert len(reports) == 3 and sorted(file.name for file in tmp_path.iterdir()) == [
         "resumed.h5",
@@ -42,10 +46,38 @@ def test_a_stopped_run_resumes_to_the_same_weights_on_any_thread_count(tmp_path,
         np.testing.assert_array_equal(values, load_model(path).parameters[name])
 
 
+def test_scales_that_are_trained_together_share_their_hidden_layers_and_resume(tmp_path, monkeypatch):
+    def run(name, report=lambda done, total: None):
+        files = {scale: tmp_path / f"{name}-x{scale}.h5" for scale in (2, 3)}
+        schedule = Schedule(6, batch=1)
+        checkpoints.train_to_file(START, *PAGES, schedule, files[2], report, other_scales={3: files[3]})
+        return [load_model(file).parameters for file in files.values()]
+
+    monkeypatch.setattr(checkpoints, "_CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(checkpoints, "validation_error", lambda *_: 1.0)
+    double, triple = run("straight")
+    assert (double["trunk1"] == triple["trunk1"]).all() and (
+        double["trunk1"] != START.parameters["trunk1"]
+    ).any()
+    assert triple["trunk2"].shape[-1] == 9 and triple["trunk2"].any()
+    assert (double["trunk1_bias"] != triple["trunk1_bias"]).any()
+    with pytest.raises(KeyboardInterrupt):
+        run("resumed", stop_halfway)
+    np.testing.assert_equal(run("resumed"), [double, triple])
+
+
+def test_the_papers_network_learns_to_beat_bicubic():
+    progress = Progress(Model.untrained(Architecture.paper(2, 32)))
+    list(train(progress, [TrainingPage(text_page(0))], Schedule(150, rate=0.02, batch=2, blur=1.0)))
+    truth = text_page(1)
+    small = coarse(truth, 2)
+    assert rmse(truth, Network(progress.model).open(small)(0, 360)) < 0.75 * rmse(truth, plainly(small, 2, 3))
+
+
 def test_validation_rows_are_never_trained_on():
     rows = np.arange(240, dtype=np.uint8)[:, None].repeat(30, 1)
     training, (validation,) = hold_aside([TrainingPage(rows, captured=rows[::3, ::3])])
-    assert not set(validation.target.flat) & {level for lesson in training for level in lesson.target.flat}
+    assert not set(validation.target.flat) & {level for page in training for level in page.target.flat}
     np.testing.assert_array_equal(validation.captured, validation.target[::3, ::3])
 
 
