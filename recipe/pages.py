@@ -1,0 +1,104 @@
+"""The rendered pages on which the shipped networks are trained, and the devices that degrade them."""
+
+import functools
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from toolkit.atomic import replacing
+from toolkit.compute.arrays import Array
+from toolkit.compute.threads import thread_count
+from toolkit.simulate import devices, render
+from toolkit.simulate.devices import DeviceKind
+from toolkit.simulate.typefaces import Typeface
+from toolkit.training.examples import TrainingPage
+
+
+@dataclass(frozen=True)
+class Genre:
+    render: Callable[..., Any]
+    count: int  # squares of 512 pixels
+    share: float = 0  # of the training patches
+    devices: tuple[tuple[DeviceKind, float], ...] = ()
+    on_grid: bool = False
+
+
+# Which picture is the right one follows from the device: a scan is wanted as it is, soft or crisp,
+# and all else as it was printed or typeset.
+ENLARGED = {
+    "scans": Genre(
+        render.render_scan, 1700, 0.48,
+        (
+            (devices.scanner, 0.9), (devices.later_generation, 0.04),
+            (devices.thresholder, 0.045), (devices.ditherer, 0.015),
+        ),
+    ),
+    "prints": Genre(
+        render.render_print, 1600, 0.355,
+        (
+            (devices.camera, 0.68), (devices.copier, 0.14),
+            (devices.thresholder, 0.12), (devices.scanner, 0.06),
+        ),
+    ),
+    "close-ups": Genre(
+        functools.partial(render.render_print, zoom=2.3), 200, 0.025, ((devices.oversampling_camera, 1),)
+    ),
+    "digital": Genre(
+        render.render_digital, 900, 0.1, ((devices.renderer, 0.93), (devices.thresholder, 0.07)), on_grid=True
+    ),
+    # Without enough of these, a network finds hatching and halftone screens in photographs.
+    "pictures": Genre(
+        lambda seed, typefaces: render.render_photo(seed), 300, 0.04,
+        ((devices.scanner, 0.45), (devices.later_generation, 0.42), (devices.ditherer, 0.13)),
+    ),
+}  # fmt: skip
+GENRES = ENLARGED | {
+    "originals": Genre(render.render_original, 300),
+    "starter": Genre(render.render_scan, 100),
+}
+_HELD_ASIDE = 50  # one page in so many
+
+
+@dataclass(frozen=True)
+class Library:
+    """Renders each genre once, into a folder."""
+
+    folder: Path
+    seed: int
+    typefaces: tuple[Typeface, ...]
+    size: float = 1  # of each genre, against its count
+
+    def squares(self, name: str) -> list[Any]:
+        file = self.folder / f"{name}.npz"
+        if not file.exists():
+            first = (self.seed * len(GENRES) + list(GENRES).index(name)) * 10**5
+            seeds = range(first, first + max(2, round(GENRES[name].count * self.size)))
+            with ProcessPoolExecutor(thread_count()) as pool:
+                made = list(pool.map(functools.partial(_render, name, self.typefaces), seeds, chunksize=20))
+            with replacing(file) as temporary, temporary.open("wb") as stream:
+                np.savez(stream, *map(np.stack, zip(*made, strict=True)))
+        with np.load(file) as planes:
+            return list(zip(*planes.values(), strict=True))
+
+    def training_pages(self, scale: float) -> tuple[list[TrainingPage], list[TrainingPage]]:
+        """Pages to train on, and others to validate on."""
+        if scale < 1:
+            pages = [TrainingPage(half, original=whole) for whole, half in self.squares("originals")]
+        else:
+            pages = [
+                TrainingPage(
+                    page, devices=genre.devices, weight=genre.share / genre.count, on_grid=genre.on_grid
+                )
+                for name, genre in ENLARGED.items()
+                for (page,) in self.squares(name)
+            ]
+        return [page for n, page in enumerate(pages) if n % _HELD_ASIDE], pages[::_HELD_ASIDE]
+
+
+def _render(name: str, typefaces: tuple[Typeface, ...], seed: int) -> tuple[Array, ...]:
+    made = GENRES[name].render(seed, typefaces=typefaces)
+    return made if isinstance(made, tuple) else (made,)
