@@ -163,7 +163,7 @@ def multiply(batch: F32x1, tiles: int, matrices: F32x1, inputs: int, outputs: in
     for term in range((side + 3) ** 2):
         for output in range(outputs):
             weights = ((term if side == 3 else 0) * outputs + output) * panel
-            ahead = weights + panel
+            ahead = weights + panel  # the next panel is fetched while this one is used
             for first in range(0, tiles, ROWS):
                 slot = first * TILE_STEP + term * COLUMNS
                 sums = accumulator(ROWS)
