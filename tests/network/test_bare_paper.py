@@ -79,3 +79,14 @@ def test_any_mark_on_clean_paper_reaches_the_network():
     opened = _Page(load_model(shipped.quick_model(3)), page)
     assert opened._marked[25, 25] and opened._marked.sum() <= 9
     np.testing.assert_allclose(opened.rows(400, 840), 235, atol=1e-3)
+
+
+def test_what_the_network_does_to_the_papers_tones_is_not_carried_to_solid_ink():
+    """This one brightens by a tenth of what lies above 225, and only the paper is sampled."""
+    model = one_layer(np.eye(25)[:, [12]], np.full((1, 9), 0.1))
+    model.parameters["trunk0_bias"][:] = -(225 - 128) / 64
+    page = np.random.default_rng(0).normal(np.linspace(226, 250, 280)[:, None], 2, (280, 280))
+    page[:20, :20] = 20
+    opened = _Page(model, page.clip(0, 255).astype(np.uint8))
+    assert not opened._marked[:3, :3].any() and opened._marked.mean() < 0.1
+    assert abs(opened.rows(0, 36)[:, :36] - 20).max() < 2

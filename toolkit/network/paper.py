@@ -40,6 +40,8 @@ _MOST_FADING = 2.0  # levels that the filter may take from a hairline between th
 
 _SAMPLES, _SAMPLE_SIDE = 10, 4  # squares of tiles, to fit the filter to
 _LEAST_PAPER = 6 * _SAMPLES  # such squares; the samples would cost more than fewer could save
+_RIDGE = 1e-3
+_TONE_UNIT = 2000  # levels; so large that the ridge keeps a trend within the paper's tones from reaching ink
 _MOST_MISFIT = 1.0  # levels RMS; beyond it the filter's work would show beside the network's
 
 
@@ -130,9 +132,8 @@ def find_paper(
 
     `network(corner, side)` is the trunk's output for a square of tiles: (rows, columns, pixels of a cell).
     """
-    grain = (
-        float(np.quantile(contrast, _PAPER_SHARE)) if contrast.size > _LEAST_PAPER * _SAMPLE_SIDE**2 else 0
-    )
+    worth_fitting = contrast.size > _LEAST_PAPER * _SAMPLE_SIDE**2
+    grain = float(np.quantile(contrast, _PAPER_SHARE)) if worth_fitting else 0
     threshold = min(_ABOVE_FIBRES * grain, _SURE)
     if threshold > _FLAT and (corners := _sample_corners(contrast > threshold)):
         outputs = np.array(parallel_map(lambda corner: network(corner, _SAMPLE_SIDE), corners))
@@ -174,12 +175,12 @@ def _fit(plane: Array, shape: Architecture, corners: list[tuple[int, int]], outp
     base = np.einsum("ni,io->no", windows, plain)
     added = (base + LEVELS_PER_UNIT * outputs.reshape(base.shape)).clip(0, 255) - base
     tones = windows.mean(1, keepdims=True)
-    inputs = np.hstack([windows - tones, (tones - tones.mean()) / 255, np.ones_like(tones)])
-    moments = np.einsum("ni,nj->ij", inputs, inputs) / len(inputs) + 1e-3 * np.eye(inputs.shape[1])
+    inputs = np.hstack([windows - tones, (tones - tones.mean()) / _TONE_UNIT, np.ones_like(tones)])
+    moments = np.einsum("ni,nj->ij", inputs, inputs) / len(inputs) + _RIDGE * np.eye(inputs.shape[1])
     solution = np.linalg.solve(moments, np.einsum("ni,no->io", inputs, added) / len(inputs))
     misfit = np.sqrt(np.mean((np.einsum("ni,io->no", inputs, solution) - added) ** 2))
     if misfit > _MOST_MISFIT:
         return None
-    by_grain, by_tone = solution[:-2], solution[-2] / 255
+    by_grain, by_tone = solution[:-2], solution[-2] / _TONE_UNIT
     weights = plain + by_grain - by_grain.mean(0) + by_tone / side**2
     return Filter.of(weights, solution[-1] - by_tone * tones.mean())
