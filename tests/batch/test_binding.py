@@ -25,6 +25,14 @@ def test_a_folder_is_bound_in_natural_order(run, tmp_path, book):
     assert widths(book) == [60, 61, 62, 63, 50, 64, 65, 66, 128]
 
 
+def test_like_pages_without_dpi_get_one_factor(run, tmp_path):
+    for name, side, type_size in ("a", 400, 19), ("b", 410, 19), ("c", 400, 28), ("far", 700, 28):
+        save(tmp_path / f"in/{name}.png", text_page((side, 300), type_size))
+    save(tmp_path / "in/blank.png", text_page((400, 300)) | 255)
+    *alike, far = (page["factor"] for page in run("sr in book.pdf --dpi 300")[1]["in"]["pages"])
+    assert alike == [2] * 4 and 1 < far < 2
+
+
 def test_a_book_follows_its_folder_and_no_other(run, tmp_path):
     def status(folder):
         return run(f"sr {folder} book.pdf")[1][folder]["status"]

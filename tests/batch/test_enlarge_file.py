@@ -1,7 +1,9 @@
+import multiprocessing
+import os
 from pathlib import Path
 
 import pytest
-from page_samples import save
+from page_samples import save, text_page
 from typer.testing import CliRunner
 
 import toolkit
@@ -33,6 +35,14 @@ def test_it_writes_the_commands_bytes(command, keywords):
 def test_it_binds_a_folder_and_shares_the_commands_record():
     assert toolkit.enlarge_file("in", "book.pdf", dpi=200).pages[0].dpi == (200, 200)
     assert '"skipped"' in CliRunner().invoke(app, ["sr", "in", "book.pdf", "--dpi", "200", "--json"]).stdout
+
+
+@pytest.mark.skipif(os.name != "posix", reason="forks")
+def test_it_works_in_a_child_forked_after_a_call():
+    save(Path("large.png"), text_page((160, 160)))  # not resized on the caller's own thread
+    toolkit.enlarge_file("large.png", "parent.png", 2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(toolkit.enlarge_file, ("large.png", "child.png", 2)).get(60).status == "done"
 
 
 @pytest.mark.parametrize(

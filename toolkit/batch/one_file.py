@@ -2,16 +2,15 @@
 
 import math
 import time
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from toolkit.atomic import Overtaken, replacing, stamp
 from toolkit.batch.jobs import Job, Options, Outcome, PageOutcome
-from toolkit.batch.page_run import PageRun, Progress, claim_memory
+from toolkit.batch.page_run import PageRun, Progress
 from toolkit.batch.record import Record, content_hash, place
 from toolkit.batch.reruns import is_up_to_date, own_record
-from toolkit.batch.sizing import Sizing, size_page
+from toolkit.batch.sizing import Sizing, size_pages
 from toolkit.errors import TkError
 from toolkit.pages.document import Document, open_document
 from toolkit.pages.page import Header
@@ -48,7 +47,7 @@ def _skip_or_make(job: Job, options: Options, progress: Progress) -> Outcome:
             return Outcome(job.source, job.target, "skipped", doubtful=found.doubtful_pages, stores=stores)
 
     with open_document(job.parts or job.source, job.format, options.write) as document:
-        sizings = [_sizing(header, options) for header in document.headers]
+        sizings = size_pages(document.headers, options, bound=bool(job.parts))
         document.check_room([sizing.shape for sizing in sizings])
         _make_folders(job)
         made_from = (*job.files, *job.folders)
@@ -68,11 +67,6 @@ def _wanted_record(job: Job, options: Options) -> Record:
     with reading(job.source):
         content = content_hash(job.files)
     return Record(content, options.shaping(), [], None if job.piped else place(job.source, job.target))
-
-
-def _sizing(header: Header, options: Options) -> Sizing:
-    with claim_memory(header, header.shape) if options.dpi else nullcontext():  # it may be measured
-        return size_page(header, options)
 
 
 def _make_folders(job: Job) -> None:

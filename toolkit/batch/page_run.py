@@ -5,13 +5,13 @@ import math
 import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from toolkit.batch.budget import Budget
+from toolkit.batch.budget import claim_memory
 from toolkit.batch.jobs import Options
 from toolkit.batch.sizing import Sizing
 from toolkit.pages.fitting import fit
@@ -19,7 +19,6 @@ from toolkit.pages.page import Header, Page, Shape
 
 Progress = Callable[[float], None]  # takes the share of the file that is done
 
-_BYTES_AT_ONCE = 150e6  # of the pages that are being decoded, resized and encoded
 _SMALL_PAGE = 128 * 128  # pixels; a smaller one cannot use all cores, so several are resized at once
 
 
@@ -28,24 +27,14 @@ class Legibility(NamedTuple):
     doubtful: bool = False
 
 
-# Both are keyed by process, because a forked child has none of the threads that use them.
-@functools.cache
-def _memory(process: int) -> Budget:
-    return Budget(_BYTES_AT_ONCE)
-
-
 @functools.cache
 def _computing(process: int) -> ThreadPoolExecutor:
     """One page at a time, since each uses all cores.
 
-    It is always the same thread, since the C library keeps freed memory for each thread apart.
+    It is always the same thread, since the C library keeps freed memory for each thread apart. A forked
+    child has not its parent's threads, hence the key.
     """
     return ThreadPoolExecutor(1, "tk-page")
-
-
-def claim_memory(header: Header, *shapes: Shape) -> AbstractContextManager[None]:
-    """Wait for room to hold the page at each of these shapes."""
-    return _memory(os.getpid()).claim(sum(map(math.prod, shapes)) * max(header.pixel_bits / 8, 1))
 
 
 class PageRun:

@@ -1,7 +1,10 @@
 """Choosing each page's factor, size and dpi."""
 
+import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from toolkit.batch.budget import claim_memory
 from toolkit.batch.jobs import Options
 from toolkit.errors import TkError
 from toolkit.image.scales import MAX_SCALE, MIN_SCALE
@@ -9,6 +12,7 @@ from toolkit.limits import MAX_SIDE
 from toolkit.pages.page import Dpi, Header, Shape
 
 _MEASURED_STEP = 0.25  # measured factors are rounded to this, so that like pages get like sizes
+_SAME_SIDE = 0.1  # pages whose longer sides differ by less are taken for sheets of one size
 _SAME_DPI = 0.01  # a page within this share of the wanted dpi has it already
 
 
@@ -25,21 +29,46 @@ class Sizing:
         return replace(self, notes=(*self.notes, note))
 
 
-def size_page(header: Header, options: Options) -> Sizing:
-    """Decodes the page only when its text has to be measured."""
-    rows, columns = header.shape
-    if max(rows, columns) > MAX_SIDE:
-        raise TkError(
-            f"{header.source}: a page of {columns}x{rows} is over the limit of {MAX_SIDE:,} pixels a side"
-        )
-    _check_area(header, header.shape, options)
+def size_pages(headers: Sequence[Header], options: Options, *, bound: bool) -> list[Sizing]:
+    """Decodes only the pages whose text has to be measured."""
+    for header in headers:
+        _check_input(header, options)
+    heights = [
+        _text_height(header) if options.dpi and not _input_dpi(header, options) else None
+        for header in headers
+    ]
+    if bound:
+        heights = _shared([max(header.shape) for header in headers], heights)
+    return [_size_page(header, height, options) for header, height in zip(headers, heights, strict=True)]
+
+
+def _text_height(header: Header) -> float | None:
+    from toolkit.image.luminance import ordinary_grey
+    from toolkit.image.text_height import text_height
+
+    with claim_memory(header, header.shape):
+        page = header.load()
+        return text_height(ordinary_grey(page.pixels, cmyk=page.cmyk))
+
+
+def _shared(sides: list[int], heights: list[float | None]) -> list[float | None]:
+    """The median over pages of like size, so that a book's sheets stay alike, blank ones too."""
+    measured = [(side, height) for side, height in zip(sides, heights, strict=True) if height]
+    medians = {}
+    for side in set(sides):
+        alike = [height for other, height in measured if abs(other / side - 1) <= _SAME_SIDE]
+        medians[side] = statistics.median(alike) if alike else None
+    return [medians[side] for side in sides]
+
+
+def _size_page(header: Header, text_height: float | None, options: Options) -> Sizing:
     dpi = _input_dpi(header, options)
     if options.scale:
         sizing = _scaled(header, dpi or header.dpi, options.scale, options.scale)
     elif dpi:
         sizing = _by_dpi(header, dpi, options)
     else:
-        sizing = _by_text_height(header, options)
+        sizing = _by_text_height(header, text_height, options)
     _check_area(header, sizing.shape, options)
     if options.input_dpi and dpi and abs(dpi[0] / options.input_dpi - 1) > _SAME_DPI:
         return sizing.noting(
@@ -76,14 +105,11 @@ def _by_dpi(header: Header, dpi: Dpi, options: Options) -> Sizing:
     return replace(sizing, dpi=(options.dpi, options.dpi))
 
 
-def _by_text_height(header: Header, options: Options) -> Sizing:
+def _by_text_height(header: Header, height: float | None, options: Options) -> Sizing:
     """The page is given the wanted dpi, since OCR and PDF programs refuse one that has none."""
-    from toolkit.image.luminance import ordinary_grey
-    from toolkit.image.text_height import X_HEIGHT_INCHES, text_height
+    from toolkit.image.text_height import X_HEIGHT_INCHES
 
     assert options.dpi
-    page = header.load()
-    height = text_height(ordinary_grey(page.pixels, cmyk=page.cmyk))
     if height is None:
         note = "a page with no dpi and no text keeps its size; see --input-dpi"
         return Sizing(header.shape, None, None).noting(note)
@@ -101,6 +127,15 @@ def _in_range(factor: float) -> float:
 def _needs_nothing(factors: tuple[float, float], options: Options) -> bool:
     reduces = options.recipe.command == "nn-resize" and min(factors) < 1 - _SAME_DPI
     return max(factors) <= 1 + _SAME_DPI and not reduces
+
+
+def _check_input(header: Header, options: Options) -> None:
+    rows, columns = header.shape
+    if max(rows, columns) > MAX_SIDE:
+        raise TkError(
+            f"{header.source}: a page of {columns}x{rows} is over the limit of {MAX_SIDE:,} pixels a side"
+        )
+    _check_area(header, header.shape, options)
 
 
 def _check_area(header: Header, shape: Shape, options: Options) -> None:
