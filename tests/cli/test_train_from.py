@@ -1,5 +1,7 @@
-"""`tk train-nn --from`."""
+"""`tk train-nn --from`, and who may read the model."""
 
+import os
+import stat
 from pathlib import Path
 
 import pytest
@@ -37,3 +39,12 @@ def test_the_verdict_tells_better_from_worse(caplog):
     assert "less error than a.h5" in caplog.messages[-1]
     tk("train-nn scan.png --model c.h5 --from b.h5 --blur 1 --steps 8 --rate 1")
     assert "more error than b.h5" in caplog.messages[-1]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs modes")
+def test_a_model_is_no_more_readable_than_its_scans_or_its_start():
+    Path("scan.png").chmod(0o600)
+    tk("train-nn scan.png --model a.h5 --layers 1 --hidden 16 --blur 1 --steps 1")
+    Path("scan.png").chmod(0o644)
+    tk("train-nn scan.png --model b.h5 --from a.h5 --blur 1 --steps 1")
+    assert [stat.S_IMODE(Path(name).stat().st_mode) for name in ("a.h5", "b.h5")] == [0o600, 0o600]

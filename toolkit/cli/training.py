@@ -66,7 +66,7 @@ def train_nn(
     from toolkit.atomic import check_writable
     from toolkit.network.format import load_model
     from toolkit.network.model import Architecture, Model
-    from toolkit.store.captures import captured_page, read_greys
+    from toolkit.store.captures import captured_page, origins, read_greys
     from toolkit.training.checkpoints import train_to_file
     from toolkit.training.examples import TrainingPage, hold_aside
     from toolkit.training.train import Schedule, validation_error
@@ -90,8 +90,9 @@ def train_nn(
     if pair and first.architecture.scale < 1:
         raise UsageError("--pair teaches enlargement, not reduction")
 
-    pages = []
+    pages, read = [], [start] if start and start.exists() else []
     for paths in captures(scans, pair):
+        read += paths
         if len(paths) == 2:
             pages.append(captured_page(*paths, int(first.architecture.scale)))
         else:
@@ -102,7 +103,9 @@ def train_nn(
     schedule = Schedule(steps, seconds, seed, rate or (_REFINING_RATE if start else _RATE), blur=blur)
     training, validation = hold_aside(pages)
     with progress_bar("training") as report:
-        error = train_to_file(first, training, validation, schedule, model, report)
+        error = train_to_file(
+            first, training, validation, schedule, model, report, made_from=origins(read, model)
+        )
     if start:
         _give_verdict(model, start, error / validation_error(first, validation, blur) - 1)
 

@@ -69,8 +69,8 @@ def captured_page(low: Path, high: Path, scale: int) -> TrainingPage:
         raise TkError(f"{low} and {high}: {error}") from error
 
 
-def origins(captures: Iterable[Path], product: Path) -> list[Path]:
-    """The `made_from` of a store or model: the captures, and the folders that hide them but not it."""
-    files = {capture.resolve() for capture in captures}
+def origins(inputs: Iterable[Path], product: Path) -> list[Path]:
+    """The `made_from` of a store or model: its inputs, and the folders that hide them but not it."""
+    files = {path.resolve() for path in inputs}
     folders = {folder for file in files for folder in file.parents} - set(product.resolve().parents)
     return [path for path in files | folders if path.exists()]
