@@ -11,10 +11,12 @@ def levels(shape):
     return np.random.default_rng(0).uniform(0, 255, shape).astype(np.float32)
 
 
-def test_boxes_agree_with_scipy(shape):
-    padded = np.pad(levels(shape), 4, "edge")
-    expected = ndimage.uniform_filter(ndimage.uniform_filter(padded, 3), 7)[4:-4, 4:-4]
-    np.testing.assert_allclose(smooth(levels(shape), boxes(3, 7)), expected, atol=1e-3)
+@pytest.mark.parametrize("widths", [(3, 1), (3, 3), (3, 5), (3, 7), (7, 9)])
+def test_boxes_agree_with_scipy(shape, widths):
+    expected = np.pad(levels(shape), 8, "edge")
+    for width in widths:
+        expected = ndimage.uniform_filter(expected, width)
+    np.testing.assert_allclose(smooth(levels(shape), boxes(*widths)), expected[8:-8, 8:-8], atol=1e-3)
 
 
 @pytest.mark.parametrize("radius", range(8))

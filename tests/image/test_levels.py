@@ -3,7 +3,7 @@ import pytest
 from specimens import SCANNER, coarse, plainly, rmse, text_page
 
 from toolkit import nn_resize, super_resolve
-from toolkit.image.levels import Stretch, grain, normalised, sample_range
+from toolkit.image.levels import grain, normalise, sample_range
 from toolkit.simulate.degrade import to_bytes
 
 TRUTH = text_page(0, shape=(240, 360))
@@ -45,12 +45,13 @@ def test_any_range_gives_the_ordinary_result(enlarge, dtype, gain, offset, stray
 def test_an_ordinary_page_is_left_as_it_is(paper, ink):
     page = text_page(0, paper=paper, ink=ink)
     for plane in page, page * np.uint16(257):
-        assert normalised(plane)[0] is plane
+        assert normalise(plane).plane is plane
 
 
 @pytest.mark.parametrize(("level", "noise"), [(0, 0), (20, 3), (200, 0.4), (240, 2), (255, 5)])
 def test_a_blank_page_is_not_stretched(level, noise):
-    assert normalised(to_bytes(np.random.default_rng(0).normal(level, noise, (300, 300))))[1] == Stretch()
+    page = to_bytes(np.random.default_rng(0).normal(level, noise, (300, 300)))
+    assert normalise(page).plane is page
 
 
 def test_twelve_bits_stay_within_twelve_bits():

@@ -5,6 +5,8 @@ import numpy as np
 from toolkit.compute.arrays import Array, F32x1, F32x2, I32x1, I32x2, Out
 from toolkit.compute.jit import helper, kernel
 
+_Pair = tuple[F32x1, F32x1]
+
 
 def boxes(*widths: int) -> F32x1:
     """The weights of box filters, one after another. Their number must come out odd."""
@@ -15,7 +17,7 @@ def boxes(*widths: int) -> F32x1:
 
 
 def smooth(levels: F32x2, weights: F32x1) -> F32x2:
-    """`levels` filtered by `weights` along both axes."""
+    """`levels` filtered by symmetric `weights` along both axes."""
     result = np.empty_like(levels)
     _smooth(levels, weights, np.empty(levels.shape[1] + len(weights) - 1, np.float32), result)
     return result
@@ -47,24 +49,46 @@ def _replicate_ends(line: Array, radius: int) -> None:
         line[i], line[len(line) - 1 - i] = line[radius], line[len(line) - 1 - radius]
 
 
+@helper
+def _start(sums: F32x1, weight: float, centre: F32x1, side: float, before: F32x1, after: F32x1) -> None:
+    for x in range(len(sums)):
+        sums[x] = weight * centre[x] + side * (before[x] + after[x])
+
+
+@helper
+def _add_pairs(sums: F32x1, near_weight: float, near: _Pair, far_weight: float, far: _Pair) -> None:
+    for x in range(len(sums)):
+        sums[x] += near_weight * (near[0][x] + near[1][x]) + far_weight * (far[0][x] + far[1][x])
+
+
 @kernel
 def _smooth(levels: F32x2, weights: F32x1, line: Out[F32x1], result: Out[F32x2]) -> None:
-    """Down the columns into the padded `line`, then along it."""
+    """Down the columns into the padded `line`, then along it. Each turn adds two mirrored pairs of taps."""
     (rows, columns), radius = levels.shape, len(weights) // 2
-    middle = line[radius:]
+    middle, last = line[radius:], rows - 1
     for y in range(rows):
-        target = result[y]
-        for x in range(columns):
-            middle[x] = target[x] = 0
-        for tap in range(len(weights)):
-            weight, source = weights[tap], levels[min(max(y + tap - radius, 0), rows - 1)]
-            for x in range(columns):
-                middle[x] += weight * source[x]
+        target, reached = result[y], radius % 2
+        centre, side = weights[radius], weights[radius + reached] * np.float32(reached)
+        _start(
+            middle[:columns],
+            centre,
+            levels[y],
+            side,
+            levels[max(y - reached, 0)],
+            levels[min(y + reached, last)],
+        )
+        for i in range(reached + 1, radius, 2):
+            near = levels[max(y - i, 0)], levels[min(y + i, last)]
+            far = levels[max(y - i - 1, 0)], levels[min(y + i + 1, last)]
+            _add_pairs(middle[:columns], weights[radius + i], near, weights[radius + i + 1], far)
         _replicate_ends(line, radius)
-        for tap in range(len(weights)):
-            weight, source = weights[tap], line[tap:]
-            for x in range(columns):
-                target[x] += weight * source[x]
+        _start(target, centre, middle, side, line[radius - reached :], line[radius + reached :])
+        for i in range(reached + 1, radius, 2):
+            near, far = (
+                (line[radius - i :], line[radius + i :]),
+                (line[radius - i - 1 :], line[radius + i + 1 :]),
+            )
+            _add_pairs(target, weights[radius + i], near, weights[radius + i + 1], far)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """A page's range of levels and its grain, and bringing it to the range that the networks know."""
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -7,8 +8,6 @@ import numpy as np
 
 from toolkit.compute.arrays import Array, F32x2
 from toolkit.image.windows import tiles
-
-GRAIN_RANGE = 16  # the range that bare paper rarely exceeds over 200 pixels, in multiples of its `grain`
 
 # A page is ordinary if its lightest level and its range reach these. Others are brought to the next two.
 _DIMMEST, _FAINTEST = 128, 70
@@ -23,23 +22,32 @@ _SAMPLES_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True)
-class Stretch:
-    """The normalised level is gain * level + offset."""
+class Normalised:
+    """A uint8 or uint16 plane in the ordinary range. Its level is gain * the page's level + offset."""
 
+    plane: Array
     gain: float = 1
     offset: float = 0
 
+    @functools.cached_property
+    def bilevel(self) -> bool:
+        """Whether it has exactly two levels, however it is stored."""
+        low, high = self.plane.min(), self.plane.max()
+        pieces = np.array_split(self.plane, math.ceil(self.plane.size / _SAMPLES_AT_ONCE))
+        return bool(low < high) and all(((piece == low) | (piece == high)).all() for piece in pieces)
+
     @property
     def emphasis(self) -> float:
-        """How many times deeper marks have become, as a share of the paper's level."""
+        """How many times deeper its marks are than the page's, as a share of the paper's level."""
         return max(1 - self.offset / _PAPER, 1)
 
-    def undo(self, levels: F32x2) -> F32x2:
-        return levels if self == Stretch() else (levels - self.offset) / self.gain
+    def restore(self, levels: F32x2) -> F32x2:
+        """Its levels as the page's."""
+        return levels if (self.gain, self.offset) == (1, 0) else (levels - self.offset) / self.gain
 
 
-def normalised(plane: Array) -> tuple[Array, Stretch]:
-    """A uint8 or uint16 plane in the ordinary range. One that is there already is returned as it is."""
+def normalise(plane: Array) -> Normalised:
+    """A uint8 or uint16 plane that is ordinary already is left as it is."""
     white = np.iinfo(plane.dtype).max
     step = 255 / white
     low, high = (float(plane.min()), float(plane.max())) if white == 255 else sample_range(plane)
@@ -51,9 +59,9 @@ def normalised(plane: Array) -> tuple[Array, Stretch]:
             further = max(min(max(_PAPER / top, _CONTRAST / contrast), _ROUGHEST / roughness), 1)
             gain, offset = gain * further, max(top, _PAPER) - top * further
     if (gain, offset) == (1, 0):
-        return plane, Stretch()
+        return Normalised(plane)
     table = np.rint((np.arange(white + 1) * step * gain + offset).clip(0, 255) * 257).astype(np.uint16)
-    return table[plane], Stretch(gain, offset)
+    return Normalised(table[plane], gain, offset)
 
 
 def sample_range(samples: Array) -> tuple[float, float]:
@@ -82,10 +90,3 @@ def grain(plane: Array, share: float = 0.1) -> float:
     means = (sample[:, ::2, ::2] + sample[:, ::2, 1::2] + sample[:, 1::2, ::2] + sample[:, 1::2, 1::2]) / 4
     deviations = np.sort(means.std(axis=(1, 2)))
     return float(deviations[int(share * len(deviations))] * 255 / np.iinfo(plane.dtype).max)
-
-
-def has_two_levels(plane: Array) -> bool:
-    """Exactly two: a page that is bilevel, however it is stored."""
-    low, high = plane.min(), plane.max()
-    pieces = np.array_split(plane, math.ceil(plane.size / _SAMPLES_AT_ONCE))
-    return bool(low < high) and all(((piece == low) | (piece == high)).all() for piece in pieces)

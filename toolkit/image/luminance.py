@@ -8,7 +8,7 @@ import numpy as np
 from toolkit.compute.arrays import Array, F32x1, F32x2, F32x3, Out, U8x1, U8x2
 from toolkit.compute.jit import kernel
 from toolkit.compute.threads import parallel_ranges
-from toolkit.image.levels import normalised, sample_range
+from toolkit.image.levels import normalise, sample_range
 
 WEIGHTS = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601, as in JPEG
 _PIXELS_PER_TASK = 100_000
@@ -101,8 +101,7 @@ def luminance(pixels: Array, dtype: type[np.unsignedinteger[Any]], *, cmyk: bool
 
 def ordinary_grey(pixels: Array, *, cmyk: bool = False) -> U8x2:
     """The page's luminance in the ordinary range, in which to find, measure and learn its print."""
-    plane, _ = normalised(luminance(pixels, plane_type(pixels), cmyk=cmyk))
-    return luminance(plane, np.uint8)
+    return luminance(normalise(luminance(pixels, plane_type(pixels), cmyk=cmyk)).plane, np.uint8)
 
 
 def plane_type(pixels: Array) -> type[np.unsignedinteger[Any]]:

@@ -10,7 +10,7 @@ from toolkit.image.bands import Band, Resizer, Shape, in_strips, shape_of
 from toolkit.image.channels import Channels
 from toolkit.image.doubt import assess
 from toolkit.image.guard import Guard
-from toolkit.image.levels import has_two_levels, normalised
+from toolkit.image.levels import normalise
 from toolkit.image.luminance import Kind, plane_type
 from toolkit.image.repeats import Repeat, without_repeats
 from toolkit.image.resample import Interpolation
@@ -66,49 +66,39 @@ def _reduces(pixels: Array, shape: Shape) -> bool:
 
 
 def _fill(result: Array, pixels: Array, kind: Kind, resizer: Resizer, progress: Progress | None) -> Resized:
-    shape = shape_of(result)
-    light = kind.plane(pixels, plane_type(pixels))
-    plane, stretch = normalised(light)
-    bilevel = has_two_levels(plane)
-    doubt = assess(plane)
-    channels = Channels(pixels, light, kind, shape, stretch.gain) if pixels.size > plane.size else None
+    shape, plane = shape_of(result), kind.plane(pixels, plane_type(pixels))
+    page = normalise(plane)
+    doubt = assess(page.plane)
+    channels = Channels(pixels, plane, kind, shape, page.gain) if pixels.size > plane.size else None
     counts = np.zeros(2, np.int64)
 
-    def counted(bands: Iterator[Band]) -> Iterator[Band]:
-        for band in bands:
-            counts[:] += band.primitives, band.well_matched
-            yield band
-
     def finish(top: int, levels: F32x2) -> None:
-        levels = stretch.undo(levels)
+        levels = page.restore(levels)
         for start, piece in channels.following(levels, top) if channels else [(top, levels)]:
             rows = result[start : start + len(piece)]
             rows[...] = kind.samples(piece, result.dtype).reshape(rows.shape)
 
     def averaged() -> Iterator[int]:
         """Each pixel's share of ink is all that there is to know, and it keeps every rule and tone."""
-        for band in Interpolation("area").bands(plane, shape):
+        for band in Interpolation("area").bands(page.plane, shape):
             finish(band.top, band.levels)
             yield band.top + len(band.levels)
 
+    def counted() -> Iterator[Band]:
+        for band in resizer.bands(page.plane, shape):
+            counts[:] += band.primitives, band.well_matched
+            yield band
+
     def guarded() -> Iterator[int]:
-        threshold = result.dtype == np.bool_ and not channels
-        guard = Guard(
-            plane,
-            shape,
-            bilevel=bilevel,
-            threshold=threshold,
-            softness=doubt.softness,
-            emphasis=stretch.emphasis,
-        )
+        guard = Guard(page, shape, doubt.softness, threshold=result.dtype == np.bool_ and not channels)
         return in_strips(
-            counted(resizer.bands(plane, shape)),
+            counted(),
             guard.strips(),
             guard.needs,
-            lambda strip, levels: finish(strip.start, guard.hold(strip, levels)),
+            lambda rows, levels: finish(rows.start, guard.hold(rows, levels)),
         )
 
-    for rows in averaged() if bilevel and _reduces(pixels, shape) else guarded():
+    for done in averaged() if page.bilevel and _reduces(pixels, shape) else guarded():
         if progress:
-            progress(rows, shape[0])
+            progress(done, shape[0])
     return Resized(result, int(counts[0]), int(counts[1]), doubt.text_height, doubt.doubtful)
