@@ -78,6 +78,16 @@ def test_a_pale_highlight_on_a_subsampled_page_keeps_its_colour_and_its_edge():
     assert ours <= plain
 
 
+def test_a_red_line_beside_a_blue_area_stays_red():
+    truth = coloured(SHARP, RED, WHITE)
+    truth[150:] = WHITE
+    truth[210:270], truth[273:282] = (10, 120, 170), (220, 60, 10)
+    page = through_jpeg(reduced(truth))
+    results = resize_pixels(page, SHARP.shape, Lanczos()).pixels, plainly_in_colour(page)
+    ours, plain = (chroma(result)[273:282, :, 0].mean() for result in results)
+    assert ours > 0.95 * plain
+
+
 def test_whole_colour_is_not_repaired():
     page = reduced(coloured(SHARP))
     soft = ndimage.gaussian_filter(page, 1.2, axes=(0, 1))

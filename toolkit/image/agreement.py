@@ -25,9 +25,12 @@ _GRAIN_RANGE = 16  # times the grain: the range that bare paper rarely exceeds o
 _GRAIN_LOSS = 3.0  # times the grain's variance: what noise rarely exceeds in a window
 _ROUNDING = 0.3  # square levels of marks that may be lost on the cleanest page
 _RINGING = np.float32(2.25)  # and beside strong marks: halos, and a JPEG's ripples
-_PAPER_DRIFT, _PRINT_DRIFT = np.float32([2, 7])  # levels of tone, on bare paper and among strong marks
+_PAPER_DRIFT, _PRINT_DRIFT = (
+    np.float32(2),
+    np.float32(7),
+)  # levels of tone, on bare paper and among strong marks
 # `pixel_slack` grows with the greyness of the pixels around, and falls where they alternate as in a barcode.
-_GREY_SLACK, _ALTERNATION_SLACK, _LEAST_SLACK = np.float32([6, 2, 0.1])
+_GREY_SLACK, _ALTERNATION_SLACK, _LEAST_SLACK = np.float32(6), np.float32(2), np.float32(0.1)
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Tolerances:
     faint_loss: float  # the share of a faint mark's depth that may be lost
     strong_loss: float  # and of a strong one's
     tone_slack: float  # the share of the tone's own range nearby by which it may change
-    pixel_slack: float = 0.85  # the share of the contrast by which the darkest or lightest pixel may fade
+    pixel_slack: float  # the share of the contrast by which the darkest or lightest pixel may fade
     grain: float = 0  # see `levels.grain`
 
     def reduced(self, scale: float) -> "Tolerances":
@@ -62,9 +65,9 @@ class Tolerances:
 
 
 # Undoing a blur of 2.5 pixels triples a thin line's depth, and undoing a phone's sharpening can halve it.
-GREY = Tolerances(6, 2, strong=130, faint_loss=0.08, strong_loss=0.6, tone_slack=1.5)
+GREY = Tolerances(6, 2, strong=130, faint_loss=0.08, strong_loss=0.6, tone_slack=1.5, pixel_slack=0.75)
 # A threshold hides where the edge lies within a pixel, and nothing else.
-BILEVEL = Tolerances(1, 0, strong=1, faint_loss=0.3, strong_loss=0.3, tone_slack=0.25)
+BILEVEL = Tolerances(1, 0, strong=1, faint_loss=0.3, strong_loss=0.3, tone_slack=0.5, pixel_slack=0.85)
 
 
 def disagreement(
@@ -74,12 +77,8 @@ def disagreement(
     missing, tone = source - reduced, smooth(source, _TONE)
     depth, lost, slack, faded, strength = terms = np.empty((5, *source.shape), np.float32)
     bands = (smooth(plane, weights) for plane in (source, missing) for weights in (_FINE, _SURROUND))
-    _compare(
-        _GRAIN_RANGE * tolerances.grain + 1,
-        tolerances.strong,
-        *(plane.ravel() for plane in (source, missing, darkest, lightest, *bands)),
-        terms.reshape(5, -1),
-    )
+    planes = (plane.ravel() for plane in (source, missing, darkest, lightest, *bands))
+    _compare(_GRAIN_RANGE * tolerances.grain + 1, tolerances.strong, terms.reshape(5, -1), *planes)
     windowed = (smooth(term, _WINDOW) for term in (depth, lost, slack))
     tones = smooth(missing, _TONE), local_max(tone, _TONE_RADIUS) - local_min(tone, _TONE_RADIUS)
     result = np.empty_like(source)
@@ -119,6 +118,7 @@ def _widen(
 def _compare(
     noise: float,
     strong: float,
+    terms: Out[F32x2],
     source: F32x1,
     missing: F32x1,
     darkest: F32x1,
@@ -127,7 +127,6 @@ def _compare(
     surround: F32x1,
     missing_fine: F32x1,
     missing_surround: F32x1,
-    terms: Out[F32x2],
 ) -> None:
     """Marks that are sharpened lose less than nothing, and so do pixels that become more extreme."""
     depth, lost, slack, faded, strength = terms[0], terms[1], terms[2], terms[3], terms[4]
@@ -165,6 +164,7 @@ def _in_tolerances(
         share = faint_loss + (strong_loss - faint_loss) * squared
         of_depth = lost[i] / (share * depth[i] + noise + _RINGING * squared)
         drift = _PAPER_DRIFT + (_PRINT_DRIFT - _PAPER_DRIFT) * strength[i]
-        of_tone = abs(missing_tone[i]) / _larger(drift, tone_slack * tone_range[i])
+        blurred = _larger(_smaller(_ONE + slack[i] + slack[i], _ONE), _LEAST_SLACK)  # a crisp screen is not
+        of_tone = abs(missing_tone[i]) / _larger(drift, blurred * tone_slack * tone_range[i])
         of_pixel = faded[i] / _larger(pixel_slack + slack[i], _LEAST_SLACK)
         result[i] = _larger(_larger(of_depth, of_tone), of_pixel)

@@ -43,7 +43,7 @@ class Channels:
         Each comes with its first row.
         """
         first, last = self._bicubic.source_rows(top, top + len(sharp))
-        margin = len(_WINDOW) // 2 + (chroma.HALO if self._damage else 0)
+        margin = len(_WINDOW) // 2 + self._damage.halo
         first, last = max(first - margin, 0), last + margin
         planes = self._kind.planes(self._pixels[first:last])
         if self._damage:

@@ -17,13 +17,14 @@ from toolkit.image.windows import tiles
 
 _SUBSAMPLING = boxes(3, 3, 3)  # the blur of halving chroma, quantising it and interpolating it
 _RELIABLE = boxes(3, 3)  # finer chroma than this is mostly ringing
-_WINDOW = boxes(7, 7)  # of the fit
+_WINDOW = boxes(9, 9)  # of the fit
 _EASING = boxes(3)  # of its coefficients
 _UNCLIPPINGS = 2  # rounds; more overshoot
-HALO = 32  # rows on which a repaired one depends, through all of these filters
+_HALO = 28  # rows on which a repaired one depends through these filters, for each kind of damage
 
 NOISE_VARIANCE = 9.0  # in square levels of an ordinary page; what varies less says nothing of colour
 _RINGING, _FRINGING = 2.0, 8.0  # misfits under this many times the colour's or the fringes' contrast go
+_MISFIT = 0.4  # the share of the variance that a line explains, which it may leave unexplained
 _TILE, _TILES = 16, 2048  # in which the page is examined
 _BETTER = 1.1  # blurred luminance must explain this much more of the chroma than sharp luminance does
 _FRINGED, _FRINGED_SHARE = 0.6, 0.1  # this share of colourful tiles must correlate so with the slope
@@ -34,8 +35,12 @@ class Damage:
     subsampled: bool = False
     fringed: bool = False
 
+    @property
+    def halo(self) -> int:
+        return _HALO * (self.subsampled + self.fringed)
+
     def __bool__(self) -> bool:
-        return bool(self.subsampled or self.fringed)
+        return self.subsampled or self.fringed
 
 
 def diagnose(pixels: Array, kind: Kind, noise: float) -> Damage:
@@ -59,7 +64,7 @@ def diagnose(pixels: Array, kind: Kind, noise: float) -> Damage:
     )
     split = red - blue
     fringed = explained(split, _slope_across(light)) > _FRINGED**2 * (split[colourful] ** 2).sum(axis=1)
-    return Damage(by_blurred > _BETTER * by_sharp, fringed.sum() > _FRINGED_SHARE * len(fringed))
+    return Damage(bool(by_blurred > _BETTER * by_sharp), bool(fringed.sum() > _FRINGED_SHARE * len(fringed)))
 
 
 def _centred(stacked: F32x2) -> F32x2:
@@ -85,10 +90,14 @@ def repair(planes: F32x3, kind: Kind, damage: Damage, noise: float) -> None:
             chroma -= fringes
             spurious += _FRINGING**2 * smooth(fringes**2, _EASING)
         line = fit.line(chroma)
+        misfit, explained = chroma - line.at(fit.guide), line.slope**2 * fit.variance
+        fitting = _MISFIT * explained + spurious + noise
         if damage.subsampled:
-            spurious += _RINGING**2 * line.slope**2 * fit.variance
-        misfit = chroma - line.at(fit.guide)
-        planes[channel] = light + line.at(light) + misfit * misfit**2 / (misfit**2 + spurious + noise / 100)
+            spurious += _RINGING**2 * explained
+        mended = line.at(light) + misfit * misfit**2 / (misfit**2 + spurious + noise / 100)
+        # Where three colours meet, no line fits them, and they are better left as they are.
+        unexplained = smooth(smooth(misfit, _RELIABLE) ** 2, _WINDOW) / fitting
+        planes[channel] = light + chroma + (mended - chroma) / (1 + unexplained**2)
     planes[1] = (light - WEIGHTS[0] * planes[0] - WEIGHTS[2] * planes[2]) / WEIGHTS[1]
 
 
