@@ -1,6 +1,8 @@
 import errno
 import os
 import stat
+import subprocess
+import sys
 
 import pytest
 
@@ -139,3 +141,18 @@ def test_a_file_written_meanwhile_stays(tmp_path, existed):
         target.write_text("theirs")
     assert target.read_text() == "theirs"
     assert list(tmp_path.iterdir()) == [target]
+
+
+def test_a_writer_cannot_bring_back_an_abandoned_temporary(tmp_path):
+    script = """
+import os, pathlib, threading
+from toolkit.atomic import abandon, replacing
+with replacing(pathlib.Path("a")) as temporary:
+    writer = threading.Thread(target=temporary.write_text, args=["late"])
+    abandon()
+    writer.start()
+    writer.join(0.3)
+    os._exit(0)
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, timeout=60)
+    assert not list(tmp_path.iterdir())

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+import sys
 import threading
 import time
 from collections import defaultdict
@@ -111,6 +112,8 @@ def clear_leftovers(*paths: Path, idle_seconds: float | None = None) -> None:
 def abandon() -> None:
     """Delete every thread's temporaries and let none be made again: the process is about to exit."""
     _creating.acquire()
+    # A writer that opened its temporary now would make it again, so from here on opening waits for ever.
+    sys.addaudithook(lambda event, arguments: event == "open" and _creating.acquire())
     for temporary in list(_unfinished):
         _remove(temporary)
 

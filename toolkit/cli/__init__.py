@@ -80,6 +80,6 @@ def _exit_at_once() -> None:
     """An ordinary exit would wait for threads that are deep in a page or in the compiler."""
     from toolkit.atomic import abandon
 
-    abandon()
     logging.getLogger("toolkit").error("interrupted")
+    abandon()
     os._exit(_INTERRUPTED)
