@@ -37,6 +37,7 @@ def desk(tmp_path, monkeypatch):
     saved(tmp_path / "more/other.png", text_page(2, shape=(240, 360)))
     shutil.copytree(ROOT / "docs/images", tmp_path / "docs/images")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OMP_THREAD_LIMIT", "1")  # or Tesseract takes minutes on a busy machine
     return tmp_path
 
 
