@@ -46,6 +46,11 @@ class Tolerances:
     pixel_slack: float  # the share of the contrast by which the darkest or lightest pixel may fade
     grain: float = 0  # see `levels.grain`
 
+    @property
+    def noise(self) -> float:
+        """The contrast that bare paper can have."""
+        return _GRAIN_RANGE * self.grain
+
     def reduced(self, scale: float) -> "Tolerances":
         """On a coarser grid the same blur spans fewer pixels, and a halftone's dots are meant to go."""
         return replace(
@@ -60,7 +65,7 @@ class Tolerances:
         """The floor and the ceiling of a result, from the input's extremes within reach."""
         floor, ceiling = np.empty_like(darkest), np.empty_like(darkest)
         planes = (plane.ravel() for plane in (darkest, lightest, floor, ceiling))
-        _widen(self.deepening, _GRAIN_RANGE * self.grain, *planes)
+        _widen(self.deepening, self.noise, *planes)
         return floor, ceiling
 
 
@@ -78,7 +83,7 @@ def disagreement(
     depth, lost, slack, faded, strength = terms = np.empty((5, *source.shape), np.float32)
     bands = (smooth(plane, weights) for plane in (source, missing) for weights in (_FINE, _SURROUND))
     planes = (plane.ravel() for plane in (source, missing, darkest, lightest, *bands))
-    _compare(_GRAIN_RANGE * tolerances.grain + 1, tolerances.strong, terms.reshape(5, -1), *planes)
+    _compare(tolerances.noise + 1, tolerances.strong, terms.reshape(5, -1), *planes)
     windowed = (smooth(term, _WINDOW) for term in (depth, lost, slack))
     tones = smooth(missing, _TONE), local_max(tone, _TONE_RADIUS) - local_min(tone, _TONE_RADIUS)
     result = np.empty_like(source)

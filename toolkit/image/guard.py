@@ -23,6 +23,7 @@ _ROUGHEST = 2.5  # levels of grain at most; on a page with no bare paper, the me
 _STRIP_PIXELS, _STRIP_ROWS = 120_000, 64  # of the input: few enough to stay in cache, and the fewest rows
 _GAP = 16  # rows of the result; over more untouched ones than this, nothing is interpolated
 _EASING = boxes(2, 2)
+_DEEPENING = 0.45  # of an unsharp mask; bicubic interpolation alone takes a sixth off a thin line
 
 
 class Guard:
@@ -78,8 +79,8 @@ class Guard:
         found = agreement.disagreement(source[rows], reduced, darkest[rows], lightest[rows], self._tolerances)
 
         levels = levels[strip.start - needed.start : strip.stop - needed.start]
-        cells = self._cells(strip, axis=0) - compared.start
-        self._give_way(levels, strip.start, self._shares(found, compared), cells)
+        fallback = self._fallback(source[rows], lightest[rows] - darkest[rows])
+        self._give_way(levels, strip, self._shares(found, compared), fallback, compared.start)
         return levels
 
     def _cells(self, pixels: range, axis: int) -> I64x1:
@@ -106,12 +107,18 @@ class Guard:
         spreading = Resampling(shape_of(self._softness), shape_of(self._plane), "bilinear")
         return np.maximum(shares, spreading.rows(self._softness, 0, rows.start, rows.stop))
 
-    def _give_way(self, levels: F32x2, top: int, shares: F32x2, cells: I64x1) -> None:
-        """Blend rows from `top` on, in place. `cells` has each row's row of `shares`."""
+    def _fallback(self, source: F32x2, contrast: F32x2) -> F32x2:
+        """What is interpolated: the source, with faint marks deepened by as much as that will soften them."""
+        faint = (contrast > self._tolerances.noise) * (1 - contrast / self._tolerances.strong).clip(0, 1)
+        return source + _DEEPENING * faint * (source - smooth(source, _EASING))
+
+    def _give_way(self, levels: F32x2, strip: range, shares: F32x2, fallback: F32x2, first: int) -> None:
+        """Blend the strip's levels in place. `shares` and `fallback` start at the input's row `first`."""
+        top, cells = strip.start, self._cells(strip, axis=0) - first
         touched, line = np.flatnonzero(shares.max(axis=1)[cells]), np.empty(levels.shape[1], np.float32)
         for run in filter(len, np.split(touched, np.flatnonzero(np.diff(touched) > _GAP) + 1)):
             start, stop = int(run[0]), int(run[-1]) + 1
-            plain = self._interpolation.of_plane(self._plane, top + start, top + stop)
+            plain = self._interpolation.rows(fallback, first, top + start, top + stop)
             _blend(plain, shares, cells[start:stop], self._columns, line, levels[start:stop])
             if self._threshold:
                 _dither(top + start, levels[start:stop])
