@@ -3,7 +3,6 @@
 import base64
 import io
 from collections.abc import Iterable, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +23,6 @@ def check_path(path: Path, files: Iterable[Path]) -> None:
         raise UsageError(f"{path}: a report is written only to a file whose name ends in .html")
     if path.resolve() in {file.resolve() for file in files}:
         raise UsageError(f"{path}: the report would overwrite another file of this run")
-    if not find_spec("jinja2"):
-        raise TkError("a report needs Jinja: install tk with its extra [plot]")
     check_writable(path)
     if path.exists() and path.stat().st_size and _SIGNATURE not in path.read_bytes():
         raise TkError(f"{path}: it exists, and is not a report of tk's")

@@ -7,19 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
-from PIL import Image
 
-from toolkit.compute.arrays import Array, U8x2
+from toolkit.compute.arrays import U8x2
 from toolkit.measure.curves import ERRORS, Curve
+from toolkit.measure.html import picture
 
 FULL_ERROR = 64  # grey levels at which an error map is darkest
 _DIRECTIONS = {"low-to-high": ("coarse to sharp", "#0b62a4"), "high-to-low": ("sharp to coarse", "#d9730d")}
-
-
-def picture(pixels: Array) -> str:
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "PNG")
-    return _data_url("image/png", file)
 
 
 def error_map(truth: U8x2, result: U8x2) -> str:
@@ -45,8 +39,4 @@ def curves_plot(curves: Sequence[Curve]) -> str:
     figure.legend(loc="outside lower center", ncols=len(curves), frameon=False)
     file = io.BytesIO()
     figure.savefig(file, format="svg", metadata={"Date": None})
-    return _data_url("image/svg+xml", file)
-
-
-def _data_url(kind: str, file: io.BytesIO) -> str:
-    return f"data:{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+    return f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"

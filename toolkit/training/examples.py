@@ -39,7 +39,7 @@ class TrainingPage:
         """To learn a reduction, the scan is the input, and the target is its half with no moire."""
         if scale > 1:
             return cls(scan)
-        original = mirrored(scan, 0, 0, *(-(-length // 2) * 2 for length in scan.shape))
+        original = mirrored(scan, 0, 0, *(length + length % 2 for length in scan.shape))
         halved = resample(to_levels(original), (len(original) // 2, original.shape[1] // 2), "lanczos")
         return cls(to_bytes(halved), original=original)
 
