@@ -9,7 +9,7 @@ from PIL import Image
 
 from toolkit.pages import find_images, read_pages
 from toolkit.simulate.degrade import to_bytes
-from toolkit.simulate.layout import halftone, picture
+from toolkit.simulate.pictures import halftone, picture
 
 
 def make_inputs(shared: Path, folder: Path) -> None:

@@ -7,7 +7,7 @@ from specimens import BLURRED, PHONE, SCANNER, coarse, lettered, plainly, rmse, 
 
 from toolkit import build_graph, learn, nn_resize, super_resolve
 from toolkit.simulate.degrade import to_bytes
-from toolkit.simulate.layout import halftone
+from toolkit.simulate.pictures import halftone
 
 methods = pytest.mark.parametrize("enlarge", [super_resolve, nn_resize])
 captures = pytest.mark.parametrize("capture", [BLURRED, SCANNER, PHONE], ids=["blurred", "scanner", "phone"])

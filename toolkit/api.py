@@ -12,7 +12,7 @@ from toolkit.image.base import scaled_shape
 from toolkit.image.conversion import as_array, as_pixels, with_samples
 from toolkit.image.luminance import ordinary_grey
 from toolkit.image.resize import resize_pixels
-from toolkit.image.scales import MAX_SCALE, MIN_SCALE
+from toolkit.limits import MAX_SCALE, MIN_SCALE
 from toolkit.methods import Method, Recipe, network_resizer, store_resizer
 from toolkit.network.model import Model
 from toolkit.patches.pairs import Pairs

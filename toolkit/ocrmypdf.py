@@ -16,7 +16,7 @@ from PIL import Image
 
 from toolkit.compute.threads import set_threads, thread_count
 from toolkit.errors import TkError
-from toolkit.image.scales import MAX_SCALE
+from toolkit.limits import MAX_SCALE
 
 if TYPE_CHECKING:
     from toolkit.methods import Recipe

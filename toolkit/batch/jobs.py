@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from toolkit.errors import UsageError
-from toolkit.image.scales import MAX_SCALE, MIN_SCALE
-from toolkit.limits import MAX_MEGAPIXELS
+from toolkit.limits import MAX_MEGAPIXELS, MAX_SCALE, MIN_SCALE
 from toolkit.pages.settings import DEFAULT_SETTINGS, WriteSettings
 
 if TYPE_CHECKING:

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from toolkit.batch.budget import claim_memory
 from toolkit.batch.jobs import Options
 from toolkit.errors import TkError
-from toolkit.image.scales import MAX_SCALE, MIN_SCALE
-from toolkit.limits import MAX_SIDE
+from toolkit.limits import MAX_SCALE, MAX_SIDE, MIN_SCALE
 from toolkit.pages.page import Dpi, Header, Shape
 
 _MEASURED_STEP = 0.25  # measured factors are rounded to this, so that like pages get like sizes

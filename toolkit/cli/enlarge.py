@@ -16,8 +16,7 @@ import typer
 
 from toolkit.cli.common import Quiet, Threads, progress_bar
 from toolkit.errors import UsageError
-from toolkit.image.scales import MAX_SCALE, MIN_SCALE
-from toolkit.limits import MAX_MEGAPIXELS
+from toolkit.limits import MAX_MEGAPIXELS, MAX_SCALE, MIN_SCALE
 
 if TYPE_CHECKING:
     from toolkit.batch.jobs import Outcome

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from toolkit.compute.arrays import Array, F32x2, U8x2
 from toolkit.simulate.degrade import through_jpeg, to_bytes
-from toolkit.simulate.layout import halftone, picture, texture
+from toolkit.simulate.pictures import halftone, picture, texture
 from toolkit.simulate.typefaces import Typeface, pick_typeface
 from toolkit.simulate.typesetting import set_dots, set_type, skewed
 
