@@ -24,7 +24,7 @@ def worn(seed):
 
 @pytest.fixture(scope="module")
 def own():
-    return build_graph(learn([worn(0), worn(1)], max_pairs=300_000))
+    return build_graph(learn([worn(0), worn(1)], max_pairs=300_000, minutes=0))
 
 
 @pytest.mark.parametrize("enlarge", [super_resolve, nn_resize])

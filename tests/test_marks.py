@@ -1,5 +1,7 @@
 """No invented or erased marks, with the networks and stores that tk ships."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -42,13 +44,29 @@ def test_a_table_keeps_every_digit(enlarge, capture, scale, size):
     np.testing.assert_array_equal(read(result, size), digits)
 
 
+@pytest.fixture(scope="module")
+def eights():
+    return build_graph(learn([table(np.full((12, 12), 8), 26)], minutes=0))
+
+
 @captures
-def test_a_store_grown_on_eights_turns_no_six_into_one(capture):
-    store = build_graph(learn([table(np.full((12, 12), 8), 26)]))
+def test_the_worst_refined_network_moves_a_six_only_a_little_towards_an_eight(eights, capture, monkeypatch):
+    """It draws the page that it learnt, whatever it is shown."""
+    page = table(np.full((12, 12), 8), 26).astype("f4")
+    monkeypatch.setattr(type(eights), "refined_base", SimpleNamespace(open=lambda _: lambda a, b: page[a:b]))
+    monkeypatch.setitem(vars(eights), "taught", np.array([True]))
+    truth = table(np.where(np.random.default_rng(0).random((12, 12)) < 0.1, 6, 8), 26)
+    small, towards = coarse(truth, 3, capture), page - truth
+    change = 1.0 * super_resolve(small, store=eights) - super_resolve(small, store=eights, method="base")
+    assert change.any() and np.vdot(change, towards) < 0.2 * np.vdot(towards, towards)
+
+
+@captures
+def test_a_store_grown_on_eights_turns_no_six_into_one(eights, capture):
     digits = np.where(np.random.default_rng(0).random((12, 12)) < 0.1, 6, 8)
     small = coarse(table(digits, 26), 3, capture)
-    result = super_resolve(small, store=store)
-    assert (result != super_resolve(small, store=store, method="base")).mean() > 0.02
+    result = super_resolve(small, store=eights)
+    assert (result != super_resolve(small, store=eights, method="base")).mean() > 0.02
     np.testing.assert_array_equal(read(result, 26), digits)
 
 

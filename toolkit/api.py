@@ -62,21 +62,27 @@ def learn(
     *,
     max_pairs: int | None = None,
     shrink: bool = False,
+    minutes: float | None = None,
 ) -> Store:
     """A store that has learnt these sharp pages, as `tk build-db` makes it; `build_graph` comes next.
 
     `start` is a store to add to, which is not changed, or the settings of a new one. Pages that it
     knows already are passed over. One with no text, too coarse or too blurred raises `TkError`.
-    `max_pairs` and `shrink` are as the command's options.
+    `max_pairs`, `shrink` and `minutes` are as the command's options.
     """
+    from toolkit.refining import refine, wants_tiles
     from toolkit.store.harvest import harvest
     from toolkit.store.teaching import passes_over
+    from toolkit.store.tiles import Tiling
 
     store = start if isinstance(start, Store) else new_store(start or Settings())
+    tiling = Tiling(store.settings.scale, on=wants_tiles(store, minutes))
 
     def make(source: Source, quota: int) -> Pairs:
-        return harvest(store, passes_over(greys[source], None, store.settings), quota, source.generator())
+        passes = tiling.sampler(source.digest, quota)(passes_over(greys[source], None, store.settings))
+        return harvest(store, passes, quota, source.generator())
 
     greys = {Source.of_array(grey): grey for grey in (ordinary_grey(as_pixels(page)) for page in pages)}
     fresh = [(source, partial(make, source)) for source in greys if source not in store.sources]
-    return add_sources(store, fresh, max_pairs, shrink=shrink)
+    grown = add_sources(store, fresh, max_pairs, shrink=shrink)
+    return refine(grown, tiling.tiles, minutes).store if tiling.tiles else grown

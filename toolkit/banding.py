@@ -4,16 +4,17 @@ import logging
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from toolkit.compute.arrays import Array, F32x2
 from toolkit.embedding import CONSTANTS, Constants, neighbour_embedding
 from toolkit.image.bands import Band
-from toolkit.image.base import band_limits, base_bands
+from toolkit.image.base import Rows, band_limits, base_bands
 from toolkit.patches import trust
-from toolkit.patches.primitives import BLOCK, sites_near
+from toolkit.patches.primitives import BLOCK, at_sites, sites_near
+from toolkit.patches.refinement import Refinement
 from toolkit.store.contents import Store
 from toolkit.store.probing import examine, glance
 
@@ -37,30 +38,41 @@ def store_enlarger(store: Store, *, consistent: bool = True) -> Callable[[Array]
 def store_bands(plane: Array, store: Store, constants: Constants) -> Iterator[Band]:
     height, width = (side * store.settings.scale for side in plane.shape)
     base_rows = store.base.open(plane)
+    opened = cache(lambda: store.refined_base.open(plane))  # only if some of the print is familiar
+
+    def refined_rows(offset: int, top: int, bottom: int) -> F32x2:
+        return opened()(offset + top, offset + bottom)
+
     shared = np.empty((0, width), np.float32)  # base rows that the last band needed too
     for top, bottom in band_limits(height, width):
         first, last = max(0, top - _HALO), min(height, bottom + _HALO)
         base = base_rows(first + len(shared), last) if first + len(shared) < last else shared[:0]
         base = np.concatenate([shared, base]) if len(shared) else base
         shared = base[max(0, bottom - _HALO) - first :].copy()
-        for band in _corrected(base, range(top - first, bottom - first), store, constants):
+        wanted = range(top - first, bottom - first)
+        for band in _corrected(base, partial(refined_rows, first), wanted, store, constants):
             yield replace(band, top=band.top + first)
 
 
-def _corrected(base: F32x2, wanted: range, store: Store, constants: Constants) -> Iterator[Band]:
+def _corrected(
+    base: F32x2, refined: Rows, wanted: range, store: Store, constants: Constants
+) -> Iterator[Band]:
     """The `wanted` rows, in as many parts as the number of their sites demands."""
     if constants.wary and (count := glance(base, store, constants.sites_per_block)):
         yield Band(wanted.start, base[wanted.start : wanted.stop], count)
         return
     known = examine(base, store, constants.sites_per_block)
     trusted = known.trust if constants.wary else np.ones_like(known.trust)
-    sites, trusted = known.sites[trusted > 0], trusted[trusted > 0]
+    refinement = Refinement.of(base, refined, known.refinement) if known.refinement.any() else None
+    changed = trusted + at_sites(known.refinement, known.sites) > 0
+    sites, trusted = known.sites[changed], trusted[changed]
     parts = max(1, math.ceil(len(sites) / _SITES_AT_ONCE))
     step = math.ceil(len(wanted) / parts / BLOCK) * BLOCK
     for start in range(0, len(wanted), step):
         rows = wanted[start : start + step]
-        near, levels = sites_near(sites, rows), base[rows.start : rows.stop]
+        near = sites_near(sites, rows)
+        levels = (refinement.levels if refinement else base)[rows.start : rows.stop]
         if len(sites[near]):
-            levels = neighbour_embedding(base, rows, sites[near], trusted[near], store, constants)
+            levels = neighbour_embedding(base, rows, sites[near], trusted[near], store, constants, refinement)
         familiarity = known.familiarity[sites_near(known.sites, rows, margin=0)]
         yield Band(rows.start, levels, len(familiarity), int((familiarity > 0.5).sum()))

@@ -5,6 +5,7 @@ import pytest
 
 from toolkit.patches import trust
 from toolkit.patches.pairs import Pairs
+from toolkit.patches.primitives import at_sites
 from toolkit.patches.search import build_index
 
 FAMILIAR = {"strangeness": 0.3, "log_distance": np.log(0.05), "agreement": 0.5}
@@ -18,7 +19,10 @@ def test_the_statistics_are_as_defined():
     )  # all are every query's neighbours
     offsets, exact = keys - queries[:, None].astype(float), details * pairs.quantisation_scales[:, None]
     spread = (offsets**2).sum(2).mean(1)
-    strangeness, log_distance, agreement = trust.probe(queries, build_index(keys)[0], pairs)
+    pairs.sources[:3] = 1
+    found = trust.probe(queries, build_index(keys)[0], pairs, np.array([False, True]))
+    strangeness, log_distance, agreement, taught = found
+    np.testing.assert_allclose(taught, 0.2)
     np.testing.assert_allclose(strangeness, (offsets.mean(1) ** 2).sum(1) / spread, rtol=1e-3)
     np.testing.assert_allclose(np.exp(log_distance), spread / (queries.astype(float) ** 2).sum(1), rtol=1e-3)
     np.testing.assert_allclose(agreement, (exact.mean(0) ** 2).sum() / (exact**2).mean(0).sum(), rtol=1e-3)
@@ -41,11 +45,8 @@ def test_any_one_statistic_withdraws_trust(fault, expected):
 def test_a_few_chance_matches_earn_no_trust_and_many_earn_it_only_nearby(count, expected):
     sites = np.array([(8, 8), (8, 90), (8, 100)], np.int32)
     statistics = np.array([*FAMILIAR.values()])[:, None].repeat(count, 1)
-    assert trust.judge_sites(sites, sites[:1].repeat(count, 0), statistics)[1].tolist() == [
-        expected,
-        expected,
-        0,
-    ]
+    _, blocks = trust.judge(*trust.pool((16, 110), sites[:1].repeat(count, 0), statistics))
+    assert at_sites(blocks, sites).tolist() == [expected, expected, 0]
 
 
 def test_restraint_caps_a_detail_by_its_strangeness_and_never_strengthens_one():

@@ -74,7 +74,7 @@ def test_the_store_does_not_depend_on_the_thread_count():
     stores = []
     for count in 1, 3:
         toolkit.set_threads(count)
-        stores.append(build_graph(learn([text_page(0)], max_pairs=20_000)))
+        stores.append(build_graph(learn([text_page(0)], max_pairs=20_000, minutes=0)))
     toolkit.set_threads(None)
     for name, column in stores[0].pairs.columns().items():
         np.testing.assert_array_equal(column, getattr(stores[1].pairs, name))

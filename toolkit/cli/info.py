@@ -73,6 +73,8 @@ def _describe(path: Path, verify: bool) -> dict[str, Any]:
     counts = store.pairs_by_source().tolist()
     return facts | asdict(store.settings) | {
         "network": network(store.model),
+        "refined": store.refined is not None,
+        "tiles": len(store.tiles),
         "pairs": len(pairs),
         "waiting": int(np.count_nonzero(pairs.waiting)),
         "widest_angle": store.widest_angle and round(store.widest_angle, 2),

@@ -1,9 +1,10 @@
 """`tk build-db` and `tk build-graph`."""
 
 import logging
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,7 +12,11 @@ from toolkit.cli.common import Quiet, Threads, progress_bar
 from toolkit.cli.teaching import Blur, CapturedPairs, Scans, captures
 from toolkit.errors import TkError, UsageError
 
+if TYPE_CHECKING:
+    from toolkit.refining import Refined
+
 _log = logging.getLogger("toolkit")
+_NOTICEABLE = 0.01  # a gain that the few parts held aside can show
 
 
 class Base(StrEnum):
@@ -42,6 +47,21 @@ def build_db(
         float | None, typer.Option(metavar="N", help="Learn for pages of this resolution.")
     ] = None,
     pair: CapturedPairs = None,
+    minutes: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            metavar="N",
+            help="Refine the network for this long; under a minute by default. "
+            "With 0 it is not refined, and no tiles of the scans are kept.",
+        ),
+    ] = None,
+    rendered: Annotated[
+        int, typer.Option(min=0, max=1000, metavar="N", help="Also learn so many sources that tk renders.")
+    ] = 0,
+    renew: Annotated[
+        bool, typer.Option("--renew", help="Learn all the sources again, on the network that tk now ships.")
+    ] = False,
     remove: Annotated[
         bool, typer.Option("--remove", help="Take out these sources: files, names or ids from tk info.")
     ] = False,
@@ -57,43 +77,59 @@ def build_db(
       tk build-db --remove page-17.tif --db book.h5
     """
     from toolkit.atomic import check_writable
+    from toolkit.refining import Refined, refine, wants_tiles
     from toolkit.store.captures import origins, text_height_of
     from toolkit.store.contents import Settings
     from toolkit.store.format import load_store, save_store, writing_turn
     from toolkit.store.grow import NoRoom, add_sources, new_store, remove_sources
-    from toolkit.store.scans import Intake, check_settings, named_sources
+    from toolkit.store.rendered import rendered_harvesters
+    from toolkit.store.scans import Intake, check_renewal, check_settings, named_sources
     from toolkit.store.skipped import load_skipped, save_skipped
+    from toolkit.store.tiles import Tiling
 
     given: dict[str, Any] = {"scale": scale, "base": base and base.value, "blur": blur, "for_dpi": for_dpi}
     given["text_height"] = like and text_height_of(like)
     asked = {name: value for name, value in given.items() if value is not None}
     settings = Settings(**asked)
-    if remove and (pair or max_pairs or not scans):
-        raise UsageError("--remove takes the sources to remove, and neither --pair nor --max-pairs")
+    if remove and (pair or max_pairs or rendered or renew or not scans):
+        raise UsageError("--remove takes the sources to remove, and nothing to add or limit")
     if shrink and not max_pairs:
         raise UsageError("--shrink needs --max-pairs, the size to shrink to")
-    only_less = remove or (shrink and not scans and not pair)
-    wanted = [] if only_less else captures(scans, pair)
+    only_less = remove or (shrink and not (scans or pair or rendered))
+    wanted = [] if only_less or (rendered and not scans and not pair) else captures(scans, pair)
     with writing_turn(db), progress_bar("learning") as report:
-        exists = only_less or (db.exists() and db.stat().st_size > 0)
+        exists = only_less or renew or (db.exists() and db.stat().st_size > 0)
         old = load_store(db) if exists else new_store(settings)
         check_settings(old.settings, asked, db)
-        intake = Intake(load_skipped(db, old.settings))
-        if harvesters := intake.harvesters(old, wanted):
+        start = replace(new_store(old.settings), attributes=old.attributes) if renew else old
+        tiling = Tiling(old.settings.scale, on=wants_tiles(start, minutes))
+        intake = Intake(load_skipped(db, old.settings), tiling)
+        harvesters = intake.harvesters(start, wanted) + rendered_harvesters(start, rendered)
+        if renew:
+            check_renewal(old, (source for source, _ in harvesters), db)
+        if harvesters or remove:
             check_writable(db)
         if remove:
             store = remove_sources(old, set().union(*(named_sources(old, name, db) for name in scans or [])))
         else:
             try:
-                store = add_sources(old, harvesters, max_pairs, report, shrink=shrink)
+                store = add_sources(start, harvesters, max_pairs, report, shrink=shrink)
             except NoRoom as error:
                 raise UsageError(f"{db}: {error}") from error
-        if store is not old:
+        if renew:
+            check_renewal(old, store.sources, db)
+        if store is not start:
+            refined = (
+                refine(store, tiling.tiles, minutes, report) if tiling.tiles or remove else Refined(store)
+            )
+            store = refined.store
             change = len(store.sources) - len(old.sources)
-            del old, harvesters  # Windows replaces no file that is mapped
+            del old, start, harvesters  # Windows replaces no file that is mapped
             save_store(store, db, made_from=origins(intake.learnt, db))
             totals = f"{change:+} sources; {len(store.pairs):,} pairs from {len(store.sources)}"
             _log.info("%s: %s%s", db, totals, "; next, run tk build-graph" * bool(store.pairs.waiting.any()))
+            if tiling.on and (intake.learnt or refined.gain is not None):
+                _give_verdict(db, refined)
         elif exists:
             _log.info("%s: nothing new", db)
         elif not intake.failures:
@@ -103,6 +139,16 @@ def build_db(
             save_skipped(intake.skipped, db, store.settings)
     if intake.failures:
         raise typer.Exit(1)
+
+
+def _give_verdict(db: Path, refined: "Refined") -> None:
+    if refined.gain is None:
+        _log.warning("%s: too little print to refine the network or measure a gain; add a whole page", db)
+    elif refined.gain >= _NOTICEABLE:
+        _log.info("%s: %.0f%% less error on your pages", db, 100 * refined.gain)
+    else:
+        advice = "add more or sharper pages of one kind, or a --pair, or --renew with more --minutes"
+        _log.warning("%s: no measurable gain on your pages; %s", db, advice)
 
 
 def build_graph(

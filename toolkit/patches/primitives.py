@@ -82,6 +82,11 @@ def sites_near(sites: I32x2, rows: range, margin: int = 1) -> slice:
     return slice(*(bisect_left(sites, limit, key=lambda site: site[0] // BLOCK) for limit in limits))
 
 
+def at_sites(blocks: F32x2, sites: I32x2) -> F32x1:
+    """For each site, the value of its block."""
+    return blocks.take(sites[:, 0] // BLOCK * blocks.shape[1] + sites[:, 1] // BLOCK)
+
+
 def describe(base: F32x2, sites: I32x2, projection: F32x2) -> Primitives:
     """The patch at each site loses its mean, is divided by its contrast, and is projected to a key."""
     keys, contrasts = np.empty((len(sites), WIDTH), np.int8), np.empty(len(sites), np.float32)

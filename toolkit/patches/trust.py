@@ -13,6 +13,8 @@ A strange glyph amid familiar ones escapes that: a store that knows only 8s woul
 So a site that is strange itself may be touched up, but not redrawn.
 """
 
+import math
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -28,17 +30,22 @@ REACH = 5  # blocks, each way, over which probes are pooled
 _DOUBT = 3  # imaginary strange probes in each such pool, so that a few chance matches earn no trust
 # Between these, trust goes from whole to none; for agreement, from none to whole.
 _STRANGENESS, _DISTANCE, _AGREEMENT = (0.5, 0.58), (0.1, 0.17), (0.11, 0.25)
+# A network generalises further than neighbours do: to a known camera in other light, for one.
+_STRANGENESS_TO_A_NETWORK = (0.72, 0.85)
 # At these strangenesses, the root mean square that a detail may reach, over its contrast.
 _STRONGEST = (0.35, 0.6), (1.0, 0.15)
 
 
-def probe(queries: I8x2, index: Index, pairs: Pairs) -> Array:
-    """(3, queries): strangeness, the logarithm of distance, and agreement."""
+def probe(queries: I8x2, index: Index, pairs: Pairs, taught: Array) -> Array:
+    """(4, queries): strangeness, log distance, agreement, and the neighbours' share of `taught` sources."""
     neighbours = find_neighbours(queries, index, pairs.keys)
     distances = neighbours.spreads / (np.einsum("ij,ij->i", queries, queries, dtype=np.float32) + 1)
     agreements = np.empty(len(queries), np.float32)
     _agree(neighbours.order, neighbours.rows, pairs.details, pairs.quantisation_scales, agreements)
-    return np.array([neighbours.strangeness, np.log(distances), agreements])
+    shares = np.zeros_like(agreements)
+    if taught.any():
+        shares[neighbours.order] = taught[pairs.sources[neighbours.rows]].mean(1)
+    return np.array([neighbours.strangeness, np.log(distances), agreements, shares])
 
 
 def judge(strangeness: Array, log_distance: Array, agreement: Array) -> tuple[Array, Array]:
@@ -48,21 +55,21 @@ def judge(strangeness: Array, log_distance: Array, agreement: Array) -> tuple[Ar
     return familiarity, familiarity * np.interp(agreement, _AGREEMENT, (0, 1))
 
 
-def judge_sites(sites: I32x2, probes: I32x2, statistics: Array) -> tuple[F32x1, F32x1]:
-    """`judge` for each site, by the probes around it."""
-    shape = sites[:, 0].max() // BLOCK + 1, sites[:, 1].max() // BLOCK + 1
+def judge_network(strangeness: Array, log_distance: Array) -> Array:
+    """As `judge`: how far a network that has learnt the neighbours' pages is trusted."""
+    near = np.interp(np.exp(log_distance), _DISTANCE, (1, 0))
+    return near * np.interp(strangeness, _STRANGENESS_TO_A_NETWORK, (1, 0))
 
-    def blocks_of(places: I32x2) -> Array:
-        return places[:, 0] // BLOCK * shape[1] + places[:, 1] // BLOCK
 
-    count, strangeness, log_distance, agreement = (
-        _pooled(np.bincount(blocks_of(probes), values, shape[0] * shape[1]).reshape(shape))
+def pool(shape: tuple[int, ...], probes: I32x2, statistics: Array) -> Array:
+    """The means of the statistics around each block of a base of this shape."""
+    rows, columns = (math.ceil(length / BLOCK) for length in shape)
+    blocks = probes[:, 0] // BLOCK * columns + probes[:, 1] // BLOCK
+    count, strangeness, *others = (
+        _pooled(np.bincount(blocks, values, rows * columns).reshape(rows, columns))
         for values in (None, *statistics)
     )
-    doubted = (strangeness + _DOUBT) / (count + _DOUBT)
-    familiarity, trust = judge(doubted, log_distance / count.clip(1), agreement / count.clip(1))
-    blocks = blocks_of(sites)
-    return familiarity.astype(np.float32).take(blocks), trust.astype(np.float32).take(blocks)
+    return np.array([(strangeness + _DOUBT) / (count + _DOUBT), *(others / count.clip(1))])
 
 
 def restraint(details: F32x2, gains: F32x1, contrasts: F32x1, strangeness: F32x1) -> F32x1:

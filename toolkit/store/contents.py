@@ -2,12 +2,12 @@
 
 import hashlib
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from toolkit.compute.arrays import Array, F32x2, U8x2
+from toolkit.compute.threads import cached_property
 from toolkit.errors import UsageError
 from toolkit.image.base import Base, Bilinear
 from toolkit.network.model import Model
@@ -15,6 +15,7 @@ from toolkit.network.resize import Network
 from toolkit.patches.pairs import Pairs
 from toolkit.patches.primitives import WIDTH
 from toolkit.patches.search import Index, group_by
+from toolkit.store.tiles import Tile
 
 BaseName = Literal["net", "bilinear"]
 SCALES = (2, 3, 4)
@@ -62,7 +63,7 @@ class Source:
 @dataclass(frozen=True, eq=False)
 class Store:
     settings: Settings
-    model: Model | None  # the base network: details are relative to it, so the store keeps its own copy
+    model: Model | None  # the general network: details are relative to it, so the store keeps its own copy
     projection: F32x2  # from patch to key, kept for the same reason
     sources: tuple[Source, ...]
     pairs: Pairs  # in the index's order
@@ -70,10 +71,16 @@ class Store:
     indexed_pairs: int = 0  # how many there were when the index's centres were placed
     widest_angle: float | None = None  # degrees between cells that the graph joins; None with no graph
     attributes: dict[str, Any] = field(default_factory=dict)  # that other programs gave its file
+    tiles: tuple[Tile, ...] = ()  # of the sources that were added with refining on
+    refined: Model | None = None  # `model` after training on all the tiles that are not held aside
 
     @property
     def base(self) -> Base:
         return Network(self.model) if self.model else Bilinear(self.settings.scale)
+
+    @property
+    def refined_base(self) -> Base:
+        return Network(self.refined) if self.refined else self.base
 
     @cached_property
     def homogeneity(self) -> float:
@@ -93,6 +100,12 @@ class Store:
         if not 0 < power < np.inf:
             return 1
         return float(np.clip(np.vdot(first.sum(0), second.mean(0)) / power, 0, 1))
+
+    @cached_property
+    def taught(self) -> Array:
+        """For each source, whether the refined network has learnt it."""
+        digests = {tile.digest for tile in self.tiles if self.refined and not tile.aside}
+        return np.array([source.digest in digests for source in self.sources], bool)
 
     def pairs_by_source(self) -> Array:
         return np.bincount(self.pairs.sources, minlength=len(self.sources))

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +11,20 @@ from filelock import FileLock, Timeout
 
 from toolkit import hdf
 from toolkit.atomic import clear_leftovers
+from toolkit.compute.arrays import Array
 from toolkit.errors import TkError
 from toolkit.network.format import model_from, model_parts
+from toolkit.network.model import Model
 from toolkit.patches.pairs import Pairs
 from toolkit.patches.primitives import PROJECTION_ROWS, WIDTH
 from toolkit.patches.search import Index
 from toolkit.store.contents import Settings, Source, Store
+from toolkit.store.tiles import SIDE, Tile
+from toolkit.training.examples import TrainingPage
 
 _COLUMNS = {name: f"pairs/{name}" for name in Pairs.none().columns()} | {"quantisation_scales": "pairs/steps"}
 _NO_GRAPH = 90  # the file's `widest_angle` before there is one
+_REFINED = "refined/"  # before the names of that network's datasets
 
 
 def save_store(store: Store, path: Path | str, *, made_from: Sequence[Path] = ()) -> None:
@@ -37,6 +42,10 @@ def save_store(store: Store, path: Path | str, *, made_from: Sequence[Path] = ()
     arrays |= {_COLUMNS[name]: values for name, values in store.pairs.columns().items()}
     arrays |= {f"index/{name}": values for name, values in vars(store.index).items()}
     arrays["projection"] = store.projection
+    if store.tiles:
+        arrays |= _tile_arrays(store)
+    if store.refined:
+        arrays |= {_REFINED + name: values for name, values in model_parts(store.refined)[1].items()}
     hdf.write(Path(path), "store", settings, arrays, made_from=made_from, attributes=store.attributes)
 
 
@@ -95,9 +104,53 @@ def store_from(contents: hdf.Contents, path: Path) -> Store:
             len(pairs) or (indexed, angle) == (0, _NO_GRAPH), "it has an index or a graph, but no pairs"
         )
         widest_angle = None if angle == _NO_GRAPH else angle
-        return Store(
+        store = Store(
             settings, model, projection, sources, pairs, index, indexed, widest_angle, contents.attributes
         )
+        return replace(store, tiles=_tiles_from(arrays, store), refined=_refined_from(contents, store))
+
+
+def _refined_from(contents: hdf.Contents, store: Store) -> Model | None:
+    own = {name.removeprefix(_REFINED): x for name, x in contents.arrays.items() if name.startswith(_REFINED)}
+    return model_from(replace(contents, arrays=own)) if own and store.model else None
+
+
+def _tile_arrays(store: Store) -> dict[str, Array]:
+    numbers = {source.digest: number for number, source in enumerate(store.sources)}
+    table, planes = [], []
+    for tile in store.tiles:
+        page = tile.page
+        shape = (length // store.settings.scale for length in page.target.shape)
+        table.append((numbers[tile.digest], *shape, page.weight, page.captured is not None, tile.aside))
+        planes.append(page.target)
+        if page.captured is not None:
+            planes += [page.captured, np.ones_like(page.target) if page.valid is None else page.valid]
+    return {"tiles/table": np.array(table, np.int32), "tiles/pixels": np.concatenate(planes, axis=None)}
+
+
+def _tiles_from(arrays: dict[str, Array], store: Store) -> tuple[Tile, ...]:
+    if "tiles/table" not in arrays:
+        return ()
+    table, pixels, scale = arrays["tiles/table"], arrays["tiles/pixels"], store.settings.scale
+    hdf.require(
+        (table.dtype, pixels.dtype, pixels.ndim) == (np.int32, np.uint8, 1)
+        and (table >= (0, 1, 1, 1, 0, 0)).all()
+        and (table[:, :3] <= (len(store.sources) - 1, SIDE, SIDE)).all(),
+        "the tiles are misshapen",
+    )
+
+    def plane(rows: int, columns: int) -> Array:
+        nonlocal pixels
+        first, pixels = pixels[: rows * columns], pixels[rows * columns :]
+        return first.reshape(rows, columns)
+
+    tiles = []
+    for number, rows, columns, passes, captured, aside in table.tolist():
+        page = TrainingPage(plane(rows * scale, columns * scale), weight=passes)
+        if captured:
+            page = replace(page, captured=plane(rows, columns), valid=plane(*page.target.shape).view(bool))
+        tiles.append(Tile(store.sources[number].digest, page, bool(aside)))
+    return tuple(tiles)
 
 
 @contextmanager

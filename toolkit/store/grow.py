@@ -109,13 +109,20 @@ def _gather(
 
 
 def remove_sources(store: Store, digests: Collection[str]) -> Store:
+    """A refined network cannot unlearn, so one that has learnt any of them goes too."""
     staying = np.array([source.digest not in digests for source in store.sources], bool)
     if staying.all():
         return store
     smaller = _arranged(store, np.flatnonzero(staying[store.pairs.sources]), Pairs.none())
     renumbered = (np.cumsum(staying) - 1).astype(np.int32)[smaller.pairs.sources]
     sources = tuple(source for source in store.sources if source.digest not in digests)
-    return replace(smaller, sources=sources, pairs=replace(smaller.pairs, sources=renumbered))
+    return replace(
+        smaller,
+        sources=sources,
+        pairs=replace(smaller.pairs, sources=renumbered),
+        tiles=tuple(tile for tile in store.tiles if tile.digest not in digests),
+        refined=None if store.taught[~staying].any() else store.refined,
+    )
 
 
 def _thinned(store: Store, shares: Array) -> Array:

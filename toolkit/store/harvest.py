@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from toolkit.compute.arrays import Array, I8x2
+from toolkit.compute.arrays import Array, I8x2, U8x2
 from toolkit.compute.threads import parallel_map
 from toolkit.image.windows import mirrored
 from toolkit.patches.pairs import Pairs
 from toolkit.patches.primitives import cut_details, describe, find_sites
 from toolkit.simulate.degrade import Degradation, degrade, random_degradation
-from toolkit.store.contents import Store
+from toolkit.store.contents import Settings, Store
 from toolkit.training.examples import TrainingPage
 
 _TILE, _MARGIN = 144, 6  # coarse pixels; each tile gets a degradation of its own
@@ -44,6 +44,15 @@ def harvest(store: Store, passes: Sequence[TrainingPage], quota: int, rng: np.ra
     return parts[0].take(rng.permutation(unique)[:quota])
 
 
+def simulated(
+    sharp: U8x2, settings: Settings, rng: np.random.Generator, window: tuple[int, ...] | None = None
+) -> U8x2:
+    """The page, or a window of it, as one of the devices that the store is for would capture it."""
+    blur, scale = settings.blur, settings.scale
+    degradation = random_degradation(rng) if blur is None else Degradation(blur / scale)
+    return degrade(sharp, scale, degradation, rng, window)
+
+
 def _marked(page: Array, side: int) -> Array:
     """For each tile of the page, whether anything is printed on it."""
     rows, columns = (np.arange(0, length, side) for length in page.shape)
@@ -65,7 +74,7 @@ def _distinct(keys: I8x2) -> Array:
 
 def _pairs_of_tile(store: Store, tile: tuple[TrainingPage, Array], rng: np.random.Generator) -> Pairs:
     page, corner = tile
-    scale, blur = store.settings.scale, store.settings.blur
+    scale = store.settings.scale
     size = np.minimum(_TILE, (page.target.shape - corner) // scale)
     if size.min() < 1:
         return Pairs.none()
@@ -73,8 +82,7 @@ def _pairs_of_tile(store: Store, tile: tuple[TrainingPage, Array], rng: np.rando
     if page.captured is not None:
         coarse = mirrored(page.captured, *(length // scale for length in window))
     else:
-        degradation = random_degradation(rng) if blur is None else Degradation(blur / scale)
-        coarse = degrade(page.target, scale, degradation, rng, window)
+        coarse = simulated(page.target, store.settings, rng, window)
     base = store.base.open(coarse)(0, len(coarse) * scale)
     sites = find_sites(base, scale)
     inside = ((sites >= _MARGIN * scale) & (sites < (size + _MARGIN) * scale)).all(1)

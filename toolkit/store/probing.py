@@ -6,7 +6,7 @@ import numpy as np
 
 from toolkit.compute.arrays import Array, F32x1, F32x2, I32x2
 from toolkit.patches import trust
-from toolkit.patches.primitives import BLOCK, describe, find_sites, sites_in_rows
+from toolkit.patches.primitives import BLOCK, at_sites, describe, find_sites, sites_in_rows
 from toolkit.store.contents import Store
 
 _PROBED = 8  # one site in so many
@@ -21,6 +21,7 @@ class SiteTrust:
     sites: I32x2
     familiarity: F32x1  # of each site's print, from 0 to 1
     trust: F32x1  # the share of its correction that may be applied
+    refinement: F32x2  # for each block, the weight of the refined network against the general one
 
 
 def glance(base: F32x2, store: Store, sites_per_block: int) -> int | None:
@@ -34,22 +35,32 @@ def glance(base: F32x2, store: Store, sites_per_block: int) -> int | None:
     if not pools:
         return None
     probes = sites[np.linspace(0, len(sites) - 1, pools * _POOL).astype(int)]
-    _, trusted = trust.judge(*_probe(base, probes, store).reshape(3, pools, _POOL).mean(2))
-    return len(sites) * _GLANCED if trusted.mean() * _store_trust(store) < _NEGLIGIBLE else None
+    _, *weights = _judge(_probe(base, probes, store).reshape(-1, pools, _POOL).mean(2), store)
+    return len(sites) * _GLANCED if np.maximum(*weights).mean() < _NEGLIGIBLE else None
 
 
 def examine(base: F32x2, store: Store, sites_per_block: int) -> SiteTrust:
     sites = find_sites(base, store.settings.scale, sites_per_block)
     if not len(sites):
-        return SiteTrust(sites, *np.empty((2, 0), np.float32))
+        none = np.empty(0, np.float32)
+        return SiteTrust(sites, none, none, np.zeros((1, 1), np.float32))
     # This sample follows no row or column, and does not depend on where a band starts.
     probes = sites[(sites[:, 0] * 3 + sites[:, 1]) % _PROBED == 0]
-    familiarity, trusted = trust.judge_sites(sites, probes, _probe(base, probes, store))
-    return SiteTrust(sites, familiarity, trusted * _store_trust(store))
+    pooled = trust.pool(base.shape, probes, _probe(base, probes, store))
+    familiarity, trusted, refinement = _judge(pooled, store)
+    return SiteTrust(sites, at_sites(familiarity, sites), at_sites(trusted, sites), refinement)
 
 
 def _probe(base: F32x2, sites: I32x2, store: Store) -> Array:
-    return trust.probe(describe(base, sites, store.projection).keys, store.index, store.pairs)
+    return trust.probe(describe(base, sites, store.projection).keys, store.index, store.pairs, store.taught)
+
+
+def _judge(pools: Array, store: Store) -> Array:
+    """Each pool's familiarity, the trust in the pairs there, and the weight of the refined network."""
+    strangeness, log_distance, agreement, taught = pools
+    familiarity, trusted = trust.judge(strangeness, log_distance, agreement)
+    refinement = taught * trust.judge_network(strangeness, log_distance)
+    return np.array([np.maximum(familiarity, refinement), trusted * _store_trust(store), refinement], "f4")
 
 
 def _store_trust(store: Store) -> float:

@@ -1,25 +1,21 @@
 """Growing a store from files: what `tk build-db` does between parsing and printing."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from PIL import Image
-
-from toolkit.compute.arrays import U8x2
 from toolkit.errors import TkError, UsageError
 from toolkit.patches.pairs import Pairs
-from toolkit.patches.primitives import FAINTEST_EDGE
 from toolkit.store.captures import SharpPages, captured_page, digest_of
 from toolkit.store.contents import Settings, Source, Store
 from toolkit.store.grow import Harvester
 from toolkit.store.harvest import harvest
 from toolkit.store.skipped import Skipped
 from toolkit.store.teaching import CannotTeach, at_sizes, sizes_to_learn
+from toolkit.store.tiles import Tiling, amount_of_print
 
 _log = logging.getLogger("toolkit")
 _SAME_TEXT_HEIGHT = 1.2  # two pages of one book measure within this ratio
@@ -37,6 +33,14 @@ def check_settings(settings: Settings, asked: dict[str, Any], path: Path) -> Non
             option = "--like" if name == "text_height" else "--" + name.replace("_", "-")
             had = "without it" if own is None else f"with {name.replace('_', ' ')} {own}"
             raise UsageError(f"{path}: {option} contradicts this store, which was made {had}")
+
+
+def check_renewal(old: Store, offered: Iterable[Source], path: Path) -> None:
+    """Refuse a renewal that would lose a source."""
+    digests = {source.digest for source in offered}
+    if lost := [source.name for source in old.sources if source.digest not in digests]:
+        others = f" and {len(lost) - 1} more" * (len(lost) > 1)
+        raise TkError(f"{path}: not renewed, since {lost[0]}{others} would be lost; give or --remove them")
 
 
 def named_sources(store: Store, name: Path, path: Path) -> set[str]:
@@ -70,6 +74,7 @@ class Intake:
     """One run's captures on their way into a store. Those that fail or cannot teach are named."""
 
     skipped: Skipped  # those of earlier runs, and then of this one too
+    tiling: Tiling
     learnt: set[Path] = field(default_factory=set)
     reasons: list[str] = field(default_factory=list)  # for which pages were skipped in this run
     failures: int = 0
@@ -96,7 +101,8 @@ class Intake:
         try:
             if len(paths) == 2:
                 page = captured_page(*paths, store.settings.scale)
-                pairs = harvest(store, [page], quota, source.generator())
+                passes = self.tiling.sampler(source.digest, quota)([page])
+                pairs = harvest(store, passes, quota, source.generator())
             else:
                 pairs = self._harvest_pages(store, paths[0], source, quota)
         except TkError as error:
@@ -117,17 +123,17 @@ class Intake:
             except CannotTeach as reason:
                 sizes.append([])
                 reasons.append(str(reason))
-            amounts.append(_amount_of_print(sharp, store.settings.scale) * sum(sizes[-1]))
+            amounts.append(amount_of_print(sharp, store.settings.scale) * sum(sizes[-1]))
         if path not in self.learnt:  # else it is being asked for more
             self._skip(path, reasons)
         if all(reasons):
             self.skipped[source.digest] = reasons
             return Pairs.none()
-        parts = []
+        parts, sample = [], self.tiling.sampler(source.digest, quota)
         for number, (sharp, dpi) in enumerate(pages):
             if sizes[number]:
                 share = round(quota * amounts[number] / sum(amounts[number:]))
-                parts.append(harvest(store, at_sizes(sharp, dpi, sizes[number]), share, rng))
+                parts.append(harvest(store, sample(at_sizes(sharp, dpi, sizes[number])), share, rng))
                 quota -= len(parts[-1])
         pairs = Pairs.joined(parts)
         return pairs.take(rng.permutation(len(pairs))) if len(parts) > 1 else pairs
@@ -141,9 +147,3 @@ class Intake:
     def _fail(self, error: TkError) -> None:
         _log.error("%s", error)
         self.failures += 1
-
-
-def _amount_of_print(page: U8x2, scale: int) -> int:
-    """About in proportion to the sites that it gives, and never zero."""
-    coarse = np.asarray(Image.fromarray(page).reduce(scale), np.int16)
-    return 1 + int((abs(np.diff(coarse)) > FAINTEST_EDGE).sum())
