@@ -17,7 +17,7 @@ from toolkit.image import base
 from toolkit.network.model import Architecture, Model
 from toolkit.patches import trust
 from toolkit.patches.refinement import Refinement
-from toolkit.store import grow, rendered
+from toolkit.store import grow, probing, rendered
 from toolkit.store.tiles import Tiling
 from toolkit.training.examples import TrainingPage
 from toolkit.training.train import Schedule
@@ -80,6 +80,13 @@ def test_strange_print_gets_the_general_networks_result(store):
     page = np.hstack([coarse(TRUTH), noise])
     np.testing.assert_array_equal(enlarged(page, store)[:, 620:], general(page)[:, 620:])
     assert rmse(general(page)[:, 620:], store.refined_base.open(page)(0, 360)[:, 620:]) > 3
+
+
+def test_a_store_of_unlike_sources_holds_its_network_back_too(store, monkeypatch):
+    page = general(coarse(TRUTH))
+    assert probing.examine(page, store, 40).refinement.max() > 0.9
+    monkeypatch.setitem(vars(store), "homogeneity", 0.1)
+    assert 0 < probing.examine(page, store, 40).refinement.max() < 0.4
 
 
 def test_a_source_that_the_network_has_not_learnt_is_left_to_its_pairs(store):

@@ -60,7 +60,8 @@ def _judge(pools: Array, store: Store) -> Array:
     strangeness, log_distance, agreement, taught = pools
     familiarity, trusted = trust.judge(strangeness, log_distance, agreement)
     refinement = taught * trust.judge_network(strangeness, log_distance)
-    return np.array([np.maximum(familiarity, refinement), trusted * _store_trust(store), refinement], "f4")
+    share = _store_trust(store)
+    return np.array([np.maximum(familiarity, refinement), trusted * share, refinement * share], "f4")
 
 
 def _store_trust(store: Store) -> float:
