@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage
 from specimens import BLURRED, PHONE, SCANNER, coarse, lettered, plainly, rmse, text_page
 
@@ -130,3 +131,12 @@ def test_bilevel_print_stays_black_on_white_and_keeps_its_thinnest_marks(enlarge
     assert darkest[ndimage.binary_erosion(page, np.ones((5, 5)))].mean() > 254.5
     assert (darkest[100:][page[100:] == 0] < 128).all()
     assert (result < 128).mean() == pytest.approx((page == 0).mean(), rel=0.2)
+
+
+@methods
+def test_a_dithered_picture_does_not_change_the_print_beside_it(enlarge):
+    truth = text_page(0, shape=(384, 576))
+    small = coarse(truth, 3, SCANNER)
+    picture = np.asarray(Image.new("L", (192, 128), 120).convert("1").convert("L"))
+    beside = enlarge(np.vstack([small, np.full((64, 192), 235, np.uint8), picture]), 3)[:384]
+    assert rmse(truth, beside) < 1.05 * rmse(truth, enlarge(small, 3))

@@ -29,8 +29,12 @@ _PAPER_DRIFT, _PRINT_DRIFT = (
     np.float32(2),
     np.float32(7),
 )  # levels of tone, on bare paper and among strong marks
+_FAINT = np.float32(0.22)  # a strength; up to it a mark gets no `tone_slack`, and from twice it all
 # `pixel_slack` grows with the greyness of the pixels around, and falls where they alternate as in a barcode.
 _GREY_SLACK, _ALTERNATION_SLACK, _LEAST_SLACK = np.float32(6), np.float32(2), np.float32(0.1)
+# A pixel on a hairline alternates by 0.5, and a lone one by 0.75. That may be a decimal point, so it gets
+# 0.4 of the slack, and cannot fade half way.
+_HAIRLINE, _LONE_STRICTNESS = np.float32(0.5), np.float32(2.4)
 
 
 @dataclass(frozen=True)
@@ -143,7 +147,8 @@ def _compare(
         above, below = (source[i] - darkest[i]) / contrast, (lightest[i] - source[i]) / contrast
         alternation = abs(source[i] - fine[i]) / contrast
         slack[i] = _GREY_SLACK * above * below - _ALTERNATION_SLACK * alternation
-        faded[i] = (above - below) * missing[i] / contrast
+        loneliness = _larger(alternation - _HAIRLINE, np.float32(0))
+        faded[i] = (above - below) * missing[i] / (contrast * (_ONE - _LONE_STRICTNESS * loneliness))
     for i in range(len(source)):
         strength[i] = _smaller((lightest[i] - darkest[i] + _ONE) / strong, _ONE)
 
@@ -170,6 +175,7 @@ def _in_tolerances(
         of_depth = lost[i] / (share * depth[i] + noise + _RINGING * squared)
         drift = _PAPER_DRIFT + (_PRINT_DRIFT - _PAPER_DRIFT) * strength[i]
         blurred = _larger(_smaller(_ONE + slack[i] + slack[i], _ONE), _LEAST_SLACK)  # a crisp screen is not
-        of_tone = abs(missing_tone[i]) / _larger(drift, blurred * tone_slack * tone_range[i])
+        bold = _smaller((strength[i] - _FAINT) / _FAINT, _ONE)
+        of_tone = abs(missing_tone[i]) / _larger(drift, blurred * bold * tone_slack * tone_range[i])
         of_pixel = faded[i] / _larger(pixel_slack + slack[i], _LEAST_SLACK)
         result[i] = _larger(_larger(of_depth, of_tone), of_pixel)
