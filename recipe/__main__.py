@@ -78,7 +78,7 @@ def build_starter(model_file: Path, scale: int, library: Library, target: Path) 
             passes_over(page, None, settings)
             pages.append(page)
     empty = new_store(settings, load_model(model_file))
-    save_store(build_graph(learn(pages, empty, max_pairs=_STARTER_PAIRS)), target)
+    save_store(build_graph(learn(pages, empty, max_pairs=_STARTER_PAIRS, minutes=0)), target)
 
 
 def rebuild(networks: dict[str, Network], library: Library, db: Path) -> None:

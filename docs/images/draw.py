@@ -6,25 +6,28 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from toolkit import super_resolve
-from toolkit.simulate.degrade import Degradation, degrade
+from toolkit.simulate.camera import Camera
 
 HERE = Path(__file__).parent
 FONTS = Path("/usr/share/texmf/fonts/opentype/public/tex-gyre")
+SEED = 0  # of the phone
 LINES = (
-    ("texgyreschola-bold", 44, "The Harbour Accounts"),
-    ("texgyreschola-regular", 36, "Every vessel that lay at the quay"),
-    ("texgyreschola-regular", 36, "paid by the ton, and the clerk kept"),
-    ("texgyreschola-italic", 36, "a fair copy of each week's dues."),
-    ("texgyreheros-regular", 31, "Rope and canvas, 68 lb      1,386.50"),
-    ("texgyreheros-regular", 31, "Lamp oil, 9 casks                 207.94"),
+    ("texgyreschola-bold", 38, "The Harbour Accounts"),
+    ("texgyreschola-regular", 33, "Every vessel that lay at the quay"),
+    ("texgyreschola-regular", 33, "paid by the ton, and the clerk kept"),
+    ("texgyreschola-italic", 33, "a fair copy of each week's dues."),
+    ("texgyreheros-regular", 29, "Rope and canvas, 68 lb      1,386.50"),
+    ("texgyreheros-regular", 29, "Lamp oil, 9 casks                 207.94"),
 )
 
-page = Image.new("L", (630, 360), 244)
+page = Image.new("L", (630, 360), 218)
 for number, (font, size, text) in enumerate(LINES):
     ImageDraw.Draw(page).text(
         (24, 14 + 55 * number), text, 28, ImageFont.truetype(FONTS / f"{font}.otf", size)
     )
-sample = degrade(np.asarray(page), 3, Degradation(0.3, sensor="area", noise=2), np.random.default_rng(0))
+rng = np.random.default_rng(SEED)
+square = np.pad(page, ((0, page.width - page.height), (0, 0)), "edge")
+sample = Camera.random(rng)(square, 3, rng)[0][: page.height // 3]
 Image.fromarray(sample).save(HERE / "sample.png", dpi=(100, 100))
 
 plain = Image.fromarray(sample).resize(page.size, Image.Resampling.LANCZOS)
