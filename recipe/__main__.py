@@ -30,6 +30,7 @@ _BATCH = 8
 class Stage:
     steps: int
     rate: float
+    sharpened: float = 0  # the share of the scans
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ class Network:
 
 
 NETWORKS = {
-    "accurate": Network("starter-x3.h5", (3, 2, 4), (Stage(6600, 1.2e-3),)),
-    "quick": Network("quick-x3.h5", (3, 2, 4), (Stage(3900, 1.8e-3),)),
+    "accurate": Network("starter-x3.h5", (3, 2, 4), (Stage(6600, 1.2e-3), Stage(1200, 4e-4, sharpened=0.65))),
+    "quick": Network("quick-x3.h5", (3, 2, 4), (Stage(3900, 1.8e-3), Stage(900, 6e-4, sharpened=0.65))),
     "reducing": Network("quick-x0.5.h5", (0.5,), (Stage(600, 1e-3),)),
 }
 
@@ -58,7 +59,7 @@ def train(name: str, network: Network, library: Library) -> dict[float, Path]:
         if not file.exists():
             logging.getLogger("toolkit").info("training %s, stage %d", name, number)
             schedule = Schedule(stage.steps, seed=100 * library.seed + number, rate=stage.rate, batch=_BATCH)
-            pages = library.training_pages(scale)
+            pages = library.training_pages(scale, stage.sharpened)
             train_to_file(_measuring(load_model(start)), *pages, schedule, file, other_scales=dict(others))
         start = file
     return files

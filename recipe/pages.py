@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from toolkit.atomic import replacing
-from toolkit.compute.arrays import Array
+from toolkit.compute.arrays import Array, U8x2
 from toolkit.compute.threads import thread_count
 from toolkit.simulate import devices, render
+from toolkit.simulate.degrade import to_bytes
 from toolkit.simulate.devices import DeviceKind
 from toolkit.simulate.typefaces import Typeface
 from toolkit.training.examples import TrainingPage
@@ -84,19 +86,31 @@ class Library:
         with np.load(file) as planes:
             return list(zip(*planes.values(), strict=True))
 
-    def training_pages(self, scale: float) -> tuple[list[TrainingPage], list[TrainingPage]]:
-        """Pages to train on, and others to validate on."""
+    def training_pages(self, scale: float, sharpened: float) -> tuple[list[TrainingPage], list[TrainingPage]]:
+        """Pages to train on, and others to validate on. A share of the scans is `sharpened`."""
+        rng = np.random.default_rng(self.seed)
         if scale < 1:
             pages = [TrainingPage(half, original=whole) for whole, half in self.squares("originals")]
         else:
             pages = [
                 TrainingPage(
-                    page, devices=genre.devices, weight=genre.share / genre.count, on_grid=genre.on_grid
+                    _sharpened(page, rng) if name == "scans" and rng.random() < sharpened else page,
+                    devices=genre.devices,
+                    weight=genre.share / genre.count,
+                    on_grid=genre.on_grid,
                 )
                 for name, genre in ENLARGED.items()
                 for (page,) in self.squares(name)
             ]
         return [page for n, page in enumerate(pages) if n % _HELD_ASIDE], pages[::_HELD_ASIDE]
+
+
+def _sharpened(page: U8x2, rng: np.random.Generator) -> U8x2:
+    """As scanning software leaves most masters. Without these, a network is too timid on crisp print."""
+    levels = page.astype(np.float32)
+    return to_bytes(
+        levels + rng.uniform(0.4, 1.2) * (levels - gaussian_filter(levels, rng.uniform(0.9, 1.5)))
+    )
 
 
 def _render(name: str, typefaces: tuple[Typeface, ...], seed: int) -> tuple[Array, ...]:
