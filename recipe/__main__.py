@@ -42,7 +42,7 @@ class Network:
 
 NETWORKS = {
     "accurate": Network("starter-x3.h5", (3, 2, 4), (Stage(6600, 1.2e-3), Stage(1200, 4e-4, sharpened=0.65))),
-    "quick": Network("quick-x3.h5", (3, 2, 4), (Stage(3900, 1.8e-3), Stage(900, 6e-4, sharpened=0.65))),
+    "quick": Network("quick-x3.h5", (3, 2, 4), (Stage(3900, 1.8e-3), Stage(720, 5e-4, sharpened=0.3))),
     "reducing": Network("quick-x0.5.h5", (0.5,), (Stage(600, 1e-3),)),
 }
 
