@@ -25,10 +25,8 @@ _GRAIN_RANGE = 16  # times the grain: the range that bare paper rarely exceeds o
 _GRAIN_LOSS = 3.0  # times the grain's variance: what noise rarely exceeds in a window
 _ROUNDING = 0.3  # square levels of marks that may be lost on the cleanest page
 _RINGING = np.float32(2.25)  # and beside strong marks: halos, and a JPEG's ripples
-_PAPER_DRIFT, _PRINT_DRIFT = (
-    np.float32(2),
-    np.float32(7),
-)  # levels of tone, on bare paper and among strong marks
+# Levels by which the tone may change on bare paper, and among strong marks.
+_PAPER_DRIFT, _PRINT_DRIFT = np.float32(1), np.float32(7)
 _FAINT = np.float32(0.22)  # a strength; up to it a mark gets no `tone_slack`, and from twice it all
 # `pixel_slack` grows with the greyness of the pixels around, and falls where they alternate as in a barcode.
 _GREY_SLACK, _ALTERNATION_SLACK, _LEAST_SLACK = np.float32(6), np.float32(2), np.float32(0.1)
