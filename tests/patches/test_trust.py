@@ -2,11 +2,14 @@
 
 import numpy as np
 import pytest
+from specimens import text_page
 
+from toolkit import learn
 from toolkit.patches import trust
 from toolkit.patches.pairs import Pairs
 from toolkit.patches.primitives import at_sites
 from toolkit.patches.search import build_index
+from toolkit.store import probing
 
 FAMILIAR = {"strangeness": 0.3, "log_distance": np.log(0.05), "agreement": 0.5}
 
@@ -53,3 +56,10 @@ def test_restraint_caps_a_detail_by_its_strangeness_and_never_strengthens_one():
     details = np.pad(np.full((3, 25), 20, "f4"), ((0, 0), (0, 7)))
     gains, contrasts, strangeness = np.array([(1, 1, 0.1), (40, 40, 40), (0.2, 0.9, 0.9)], "f4")
     assert trust.restraint(details, gains, contrasts, strangeness) == pytest.approx([1, 0.3, 1])
+
+
+def test_a_refined_network_is_used_only_where_the_pairs_find_the_print_familiar():
+    store = learn([text_page(0)], max_pairs=2000, minutes=0)
+    # Two near, agreeing pools: one lies amid its neighbours, and the other to one side of them.
+    pools = np.array([[0.4, 0.65], [np.log(0.05)] * 2, [0.5, 0.5], [1, 1]])
+    np.testing.assert_array_equal(probing._judge(pools, store)[2], [1, 0])

@@ -30,8 +30,6 @@ REACH = 5  # blocks, each way, over which probes are pooled
 _DOUBT = 3  # imaginary strange probes in each such pool, so that a few chance matches earn no trust
 # Between these, trust goes from whole to none; for agreement, from none to whole.
 _STRANGENESS, _DISTANCE, _AGREEMENT = (0.5, 0.58), (0.1, 0.17), (0.11, 0.25)
-# A network generalises further than neighbours do: to a known camera in other light, for one.
-_STRANGENESS_TO_A_NETWORK = (0.72, 0.85)
 # At these strangenesses, the root mean square that a detail may reach, over its contrast.
 _STRONGEST = (0.35, 0.6), (1.0, 0.15)
 
@@ -53,12 +51,6 @@ def judge(strangeness: Array, log_distance: Array, agreement: Array) -> tuple[Ar
     familiarity = np.interp(strangeness, _STRANGENESS, (1, 0))
     familiarity *= np.interp(np.exp(log_distance), _DISTANCE, (1, 0))
     return familiarity, familiarity * np.interp(agreement, _AGREEMENT, (0, 1))
-
-
-def judge_network(strangeness: Array, log_distance: Array) -> Array:
-    """As `judge`: how far a network that has learnt the neighbours' pages is trusted."""
-    near = np.interp(np.exp(log_distance), _DISTANCE, (1, 0))
-    return near * np.interp(strangeness, _STRANGENESS_TO_A_NETWORK, (1, 0))
 
 
 def pool(shape: tuple[int, ...], probes: I32x2, statistics: Array) -> Array:

@@ -59,9 +59,9 @@ def _judge(pools: Array, store: Store) -> Array:
     """Each pool's familiarity, the trust in the pairs there, and the weight of the refined network."""
     strangeness, log_distance, agreement, taught = pools
     familiarity, trusted = trust.judge(strangeness, log_distance, agreement)
-    refinement = taught * trust.judge_network(strangeness, log_distance)
+    refinement = taught * familiarity  # any laxer, and a store of crisp print hardens soft typescript
     share = _store_trust(store)
-    return np.array([np.maximum(familiarity, refinement), trusted * share, refinement * share], "f4")
+    return np.array([familiarity, trusted * share, refinement * share], "f4")
 
 
 def _store_trust(store: Store) -> float:
