@@ -16,6 +16,8 @@ from toolkit.compute.arrays import F32x1
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+# Kept for good, as a module keeps its own. Freeing one takes LLVM's lock, which a fork would pass on held.
+kernels = []
 
 
 def first(values: F32x1) -> float:
@@ -25,7 +27,8 @@ def first(values: F32x1) -> float:
 def compilations():
     """Of a new process's first call."""
     with event.install_recorder("numba:compile") as recorder:
-        assert jit.kernel(first)(np.float32([7, 8])) == 7
+        kernels.append(jit.kernel(first))
+        assert kernels[-1](np.float32([7, 8])) == 7
     return sum(e.is_start and e.data["dispatcher"].py_func is first for _, e in recorder.buffer)
 
 
