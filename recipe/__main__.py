@@ -13,7 +13,6 @@ import typer
 from recipe.pages import Library
 from toolkit import Settings, TkError, build_graph, learn, load_model, save_store
 from toolkit.cli.common import Threads, start_logging
-from toolkit.network.model import Architecture, Model
 from toolkit.simulate.typefaces import installed_typefaces
 from toolkit.store.contents import SCALES
 from toolkit.store.grow import new_store
@@ -21,7 +20,6 @@ from toolkit.store.teaching import passes_over
 from toolkit.training.checkpoints import train_to_file
 from toolkit.training.train import Schedule
 
-_FIRST_RELEASE = "e62087d"  # the first stages start from its networks; its own recipe made those
 _STARTER_PAIRS = 30_000  # the wheel has room for no more
 _BATCH = 8
 
@@ -29,47 +27,49 @@ _BATCH = 8
 @dataclass(frozen=True)
 class Stage:
     steps: int
-    rate: float
-    sharpened: float = 0  # the share of the scans
+    rate: float  # at its start
 
 
 @dataclass(frozen=True)
 class Network:
-    start: str  # a file of the first release's db/
-    scales: tuple[float, ...]  # trained together; the start is of the first
-    stages: tuple[Stage, ...]  # each takes two hours or less on two cores
+    """No stage takes more than two hours on two cores."""
+
+    start: str  # a commit and a file in it, which that commit's recipe made
+    scales: tuple[float, ...]  # the start is of the first
+    joint: Stage | None  # at all scales in turn; its rate falls to the next stage's
+    finish: Stage  # at each scale alone
 
 
 NETWORKS = {
-    "accurate": Network("starter-x3.h5", (3, 2, 4), (Stage(6600, 1.2e-3), Stage(1200, 4e-4, sharpened=0.65))),
-    "quick": Network("quick-x3.h5", (3, 2, 4), (Stage(3900, 1.8e-3), Stage(720, 5e-4, sharpened=0.3))),
-    "reducing": Network("quick-x0.5.h5", (0.5,), (Stage(600, 1e-3),)),
+    "accurate": Network("77c616b:db/starter-x3.h5", (3, 2, 4), Stage(7200, 1e-3), Stage(1500, 3.5e-4)),
+    "quick": Network("77c616b:db/quick-x3.h5", (3, 2, 4), Stage(4200, 1.5e-3), Stage(1200, 6e-4)),
+    "reducing": Network("e62087d:db/quick-x0.5.h5", (0.5,), None, Stage(600, 1e-3)),
 }
 
 
 def train(name: str, network: Network, library: Library) -> dict[float, Path]:
-    """The last stage's file for each scale. Stages whose files exist are passed over."""
-    start = library.folder / f"{name}-0.h5"
-    if not start.exists():
-        released = ["git", "show", f"{_FIRST_RELEASE}:db/{network.start}"]
-        start.write_bytes(subprocess.run(released, capture_output=True, check=True).stdout)
-    for number, stage in enumerate(network.stages, 1):
-        files = {scale: library.folder / f"{name}-{number}-x{scale:g}.h5" for scale in network.scales}
-        (scale, file), *others = files.items()
+    """The finished file for each scale. Stages whose files exist are passed over."""
+
+    def files(stage: str) -> dict[float, Path]:
+        return {scale: library.folder / f"{name}-{stage}-x{scale:g}.h5" for scale in network.scales}
+
+    def run(start: Path, targets: dict[float, Path], schedule: Schedule) -> None:
+        (scale, file), *others = targets.items()
         if not file.exists():
-            logging.getLogger("toolkit").info("training %s, stage %d", name, number)
-            schedule = Schedule(stage.steps, seed=100 * library.seed + number, rate=stage.rate, batch=_BATCH)
-            pages = library.training_pages(scale, stage.sharpened)
-            train_to_file(_measuring(load_model(start)), *pages, schedule, file, other_scales=dict(others))
-        start = file
-    return files
+            logging.getLogger("toolkit").info("training %s", file.stem)
+            pages = library.training_pages(scale)
+            train_to_file(load_model(start), *pages, schedule, file, other_scales=dict(others))
 
-
-def _measuring(model: Model) -> Model:
-    """The same function in today's shape: the first release's encoders took no fixed measurements."""
-    old = model.architecture
-    shape = Architecture.standard(old.scale, old.width, old.depth)
-    return Model(shape, Model.untrained(shape).parameters | model.parameters)
+    start, seed, finish = library.folder / f"{name}-start.h5", 100 * library.seed + 3, network.finish
+    if not start.exists():
+        start.write_bytes(subprocess.check_output(["git", "show", network.start]))
+    if joint := network.joint:
+        schedule = Schedule(joint.steps, seed=seed, rate=joint.rate, last_rate=finish.rate, batch=_BATCH)
+        run(start, files("joint"), schedule)
+    for scale, file in files("finished").items():
+        schedule = Schedule(finish.steps, seed=seed + 1, rate=finish.rate, cool_down=1, batch=_BATCH)
+        run(files("joint")[scale] if joint else start, {scale: file}, schedule)
+    return files("finished")
 
 
 def build_starter(model_file: Path, scale: int, library: Library, target: Path) -> None:

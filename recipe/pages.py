@@ -31,37 +31,37 @@ class Genre:
 
 # Which picture is the right one follows from the device: a scan is wanted as it is, soft or crisp,
 # and all else as it was printed or typeset.
-ENLARGED = {
+GENRES = {
     "scans": Genre(
-        render.render_scan, 1700, 0.48,
+        render.render_scan, 1700, 0.425,
         (
-            (devices.scanner, 0.9), (devices.later_generation, 0.04),
-            (devices.thresholder, 0.045), (devices.ditherer, 0.015),
+            (devices.scanner, 0.91), (devices.later_generation, 0.035),
+            (devices.thresholder, 0.035), (devices.ditherer, 0.02),
         ),
     ),
     "prints": Genre(
-        render.render_print, 1600, 0.355,
+        render.render_print, 1600, 0.33,
         (
-            (devices.camera, 0.68), (devices.copier, 0.14),
-            (devices.thresholder, 0.12), (devices.scanner, 0.06),
+            (devices.camera, 0.7), (devices.copier, 0.14),
+            (devices.thresholder, 0.1), (devices.scanner, 0.06),
         ),
     ),
     "close-ups": Genre(
-        functools.partial(render.render_print, zoom=2.3), 200, 0.025, ((devices.oversampling_camera, 1),)
+        functools.partial(render.render_print, zoom=2.3), 200, 0.02, ((devices.oversampling_camera, 1),)
     ),
     "digital": Genre(
-        render.render_digital, 900, 0.1, ((devices.renderer, 0.93), (devices.thresholder, 0.07)), on_grid=True
+        render.render_digital, 1100, 0.125, ((devices.renderer, 0.96), (devices.thresholder, 0.04)), on_grid=True
     ),
     # Without enough of these, a network finds hatching and halftone screens in photographs.
     "pictures": Genre(
-        lambda seed, typefaces: render.render_photo(seed), 300, 0.04,
+        lambda seed, typefaces: render.render_photo(seed), 300, 0.035,
         ((devices.scanner, 0.45), (devices.later_generation, 0.42), (devices.ditherer, 0.13)),
     ),
-}  # fmt: skip
-GENRES = ENLARGED | {
     "originals": Genre(render.render_original, 300),
     "starter": Genre(render.render_scan, 100),
-}
+    "bilevel": Genre(render.render_bilevel, 400, 0.065, ((devices.scanner, 1),)),
+}  # fmt: skip
+_SHARPENED = 0.5  # of the scans. With more, a soft original that was scanned well comes out too hard.
 _HELD_ASIDE = 50  # one page in so many
 
 
@@ -86,20 +86,21 @@ class Library:
         with np.load(file) as planes:
             return list(zip(*planes.values(), strict=True))
 
-    def training_pages(self, scale: float, sharpened: float) -> tuple[list[TrainingPage], list[TrainingPage]]:
-        """Pages to train on, and others to validate on. A share of the scans is `sharpened`."""
+    def training_pages(self, scale: float) -> tuple[list[TrainingPage], list[TrainingPage]]:
+        """Pages to train on, and others to validate on."""
         rng = np.random.default_rng(self.seed)
         if scale < 1:
             pages = [TrainingPage(half, original=whole) for whole, half in self.squares("originals")]
         else:
             pages = [
                 TrainingPage(
-                    _sharpened(page, rng) if name == "scans" and rng.random() < sharpened else page,
+                    _sharpened(page, rng) if name == "scans" and rng.random() < _SHARPENED else page,
                     devices=genre.devices,
                     weight=genre.share / genre.count,
                     on_grid=genre.on_grid,
                 )
-                for name, genre in ENLARGED.items()
+                for name, genre in GENRES.items()
+                if genre.share
                 for (page,) in self.squares(name)
             ]
         return [page for n, page in enumerate(pages) if n % _HELD_ASIDE], pages[::_HELD_ASIDE]

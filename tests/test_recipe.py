@@ -21,9 +21,10 @@ def test_the_recipe_makes_every_shipped_file_and_resumes(tmp_path, monkeypatch):
     networks = {}
     for name, network in recipe.NETWORKS.items():
         scale = network.scales[0]
-        start = Model.untrained(Architecture(scale, 8, 1, window=5 + (scale < 1)))
-        save_model(start, tmp_path / f"{name}-0.h5")
-        networks[name] = recipe.Network("", network.scales, (recipe.Stage(3, 1e-3),) * 2)
+        start = Model.untrained(Architecture.standard(scale, 8, 1))
+        save_model(start, tmp_path / f"{name}-start.h5")
+        stage = recipe.Stage(3, 1e-3)
+        networks[name] = recipe.Network("", network.scales, network.joint and stage, stage)
     recipe.rebuild(networks, library, db)
 
     shipped = Path(__file__).parents[1] / "db"
@@ -31,9 +32,11 @@ def test_the_recipe_makes_every_shipped_file_and_resumes(tmp_path, monkeypatch):
     page = coarse(text_page(0))
     assert super_resolve(page, store=load_store(db / "starter-x4.h5")).shape == (480, 640)
     assert nn_resize(page, model=load_model(db / "quick-x0.5.h5")).shape == (60, 80)
-    first, second = (load_model(tmp_path / f"quick-{stage}-x3.h5").parameters for stage in (1, 2))
+    first, second = (
+        load_model(tmp_path / f"quick-{stage}-x3.h5").parameters for stage in ("joint", "finished")
+    )
     assert second["measured"].any() and (first["trunk1"] != second["trunk1"]).any()
 
-    (tmp_path / "quick-2-x3.h5").unlink()
+    (tmp_path / "quick-finished-x3.h5").unlink()
     recipe.rebuild({"quick": networks["quick"]}, library, db)
     np.testing.assert_equal(load_model(db / "quick-x3.h5").parameters, second)

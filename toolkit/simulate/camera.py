@@ -3,7 +3,7 @@
 docs/network.md sets these ranges beside what real photos measure.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -33,6 +33,7 @@ class Camera:
     smoothing: float  # the denoiser flattens what varies less than this
     softening: float  # ...and blurs everything by this, after aliasing has happened
     median: float  # the share of a 3x3 median in the denoised picture
+    streaking: float  # how far it smooths along the prevailing edges, which erases crossbars between stems
     contrast: float  # the strength of the tone curve's S
     radius: float  # of the unsharp mask...
     band: float  # ...which spares what is finer than this share of its radius...
@@ -55,7 +56,7 @@ class Camera:
         gentle = straight or rng.random() < 0.2  # most phones sharpen hard
         noise = maybe(0.1, 3.5, 8, uniform(0.8, 3.5))
         first, second = maybe(0.25, 65, 88, uniform(88, 98)), maybe(0.2, 50, 88, maybe(0.6, 88, 100))
-        return cls(
+        usual = cls(
             fineness=fineness,
             turn=0 if straight else rng.normal(0, 0.04),
             blur=(blur * stretch, blur / stretch),
@@ -68,6 +69,7 @@ class Camera:
             smoothing=noise * uniform(1, 2.5) + maybe(0.7, 0, 11),
             softening=maybe(0.3, 0.3, 0.5),
             median=maybe(0.4 if gentle else 0.8, 0.1, 0.7),
+            streaking=maybe(0.55, 0.6, 2),
             contrast=maybe(0.6, 0, 0.6),
             radius=uniform(0.7, 1.8) if gentle else uniform(1.1, 2),
             band=uniform(0.1, 0.45),
@@ -78,6 +80,19 @@ class Camera:
             qualities=(int(first), 0 if straight else int(second)),
             order=int(rng.choice((1, 1, 3))),
             whitening=maybe(0.08, 1, 1.15),
+        )
+        if straight or rng.random() < 0.58:
+            return usual
+        # A sensor that is binned for a small picture aliases: hairlines fall between its samples, and the
+        # blur comes afterwards. Without this, a network takes a missing crossbar for proof that none was printed.
+        return replace(
+            usual,
+            blur=(uniform(0.2, 0.5), uniform(0.2, 0.5)),
+            smear=replace(smear, blur=uniform(0.3, 0.6)) if rng.random() < 0.2 else None,
+            binning=uniform(0.15, 0.45),
+            mosaic=1,
+            softening=uniform(0.4, 0.9),
+            amount=uniform(2, 5),
         )
 
     def __call__(self, sharp: U8x2, scale: int, rng: np.random.Generator) -> tuple[U8x2, U8x2]:
@@ -117,6 +132,8 @@ class Camera:
         levels = gaussian_filter(levels, self.softening)
         if self.median:
             levels += self.median * (ndimage.median_filter(levels, 3) - levels)
+        if self.streaking:
+            levels = _along_edges(levels, self.streaking)
         levels -= self.contrast * 255 / (2 * np.pi) * np.sin(levels * (2 * np.pi / 255))
         detail = gaussian_filter(levels, self.radius * self.band) - gaussian_filter(levels, self.radius)
         boost = self.amount * (detail - detail.clip(-self.coring, self.coring) * 0.7)
@@ -148,6 +165,20 @@ def _from_green(light: Array) -> Array:
     vertical, horizontal = (up - down) ** 2 + 1e-3, (left - right) ** 2 + 1e-3
     guess = ((up + down) * horizontal + (left + right) * vertical) / (2 * (vertical + horizontal))
     return np.where(np.indices(light.shape).sum(0) % 2, guess, light)
+
+
+def _along_edges(levels: Array, reach: float) -> Array:
+    """Smoothed along the direction that the structure tensor gives, as far as there is one."""
+    down, across = np.gradient(levels)
+    doubled = gaussian_filter((across + 1j * down) ** 2, 1.6)  # opposite slopes add up at twice their angle
+    coherence = abs(doubled) / (gaussian_filter(across**2 + down**2, 1.6) + 4)
+    angle = np.angle(doubled) / 2
+    step = reach * coherence**0.35 * np.array([np.cos(angle), -np.sin(angle)])
+    places = np.indices(levels.shape)
+    ahead, behind = (
+        ndimage.map_coordinates(levels, places + way, order=1, mode="nearest") for way in (step, -step)
+    )
+    return (ahead + levels + behind) / 3
 
 
 def _in_tones_of(photo: U8x2, sharp: U8x2, scale: int) -> U8x2:

@@ -59,7 +59,7 @@ def renderer(rng: np.random.Generator) -> Device:
     sensor = str(rng.choice(("area", "cubic"), p=(0.85, 0.15)))
     weight = sometimes(rng, 0.35, 0.7, 1.5, 1)  # the gamma that thins or darkens stems
     subpixel = sometimes(rng, 0.2, 0.05, 0.2)  # what an LCD's colour filter leaks to each side
-    quality = int(sometimes(rng, 0.2, 60, 96))
+    quality = int(sometimes(rng, 0.3, 65, 97))
     degradation = Degradation(sometimes(rng, 0.15, 0, 0.3), sensor=sensor, gamma=weight)
 
     def capture(sharp: U8x2, scale: int, rng: np.random.Generator) -> tuple[U8x2, U8x2]:
@@ -109,8 +109,12 @@ def copier(rng: np.random.Generator) -> Device:
 
 
 def ditherer(rng: np.random.Generator) -> Device:
-    """Ordered or diffused dither. Its dots are the picture, so they are only enlarged."""
+    """Ordered or diffused dither. Its dots are the picture, so they are only enlarged.
+
+    It may cover a part of the page alone: a dithered picture must not speak for the grey print beside it.
+    """
     ordered, degradation = rng.random() < 0.5, Degradation(rng.uniform(0, 0.4), sensor="area")
+    partly = rng.random() < 0.65
 
     def capture(sharp: U8x2, scale: int, rng: np.random.Generator) -> tuple[U8x2, U8x2]:
         grey = degrade(sharp, scale, degradation, rng)
@@ -119,8 +123,11 @@ def ditherer(rng: np.random.Generator) -> Device:
             dots = grey > 16 * _BAYER[rows, columns] + 8
         else:
             dots = np.asarray(Image.fromarray(grey).convert("1"))
-        coarse = to_bytes(255.0 * dots)
-        return coarse, coarse.repeat(scale, 0).repeat(scale, 1)
+        dithered = np.ones_like(dots)
+        if partly:
+            dithered = np.rot90(np.indices(grey.shape)[0] < rng.uniform(0, 1.2) * len(grey), rng.integers(4))
+        coarse = np.where(dithered, to_bytes(255.0 * dots), grey)
+        return coarse, np.where(_repeated(dithered, scale), _repeated(coarse, scale), sharp)
 
     return capture
 
@@ -145,6 +152,10 @@ def later_generation(rng: np.random.Generator) -> Device:
 KINDS = (scanner, camera, oversampling_camera, renderer, thresholder, copier, ditherer, later_generation)
 
 
+def _repeated(plane: Array, scale: int) -> Array:
+    return plane.repeat(scale, 0).repeat(scale, 1)
+
+
 def _ink_and_paper(sharp: U8x2) -> tuple[float, float]:
     ink, paper = np.percentile(sharp[::2, ::2], (0.3, 85))
     return float(min(ink, paper - _LEAST_CONTRAST)), float(paper)
@@ -166,7 +177,6 @@ def _black_on_white(sharp: U8x2, coarse: U8x2, boldness: float) -> U8x2:
     """The target of a thresholded page: smooth edges, and no mark of which the input kept no trace."""
     target, scale = _thresholded(sharp, sharp, boldness**0.7, 2), len(sharp) // len(coarse)
     darkest, lightest = (
-        extreme(coarse, 3).repeat(scale, 0).repeat(scale, 1)
-        for extreme in (ndimage.minimum_filter, ndimage.maximum_filter)
+        _repeated(extreme(coarse, 3), scale) for extreme in (ndimage.minimum_filter, ndimage.maximum_filter)
     )
     return np.where(darkest == 255, darkest, np.where(lightest == 0, lightest, target))

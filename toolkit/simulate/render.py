@@ -7,10 +7,10 @@ import numpy as np
 from scipy import ndimage
 
 from toolkit.compute.arrays import Array, F32x2, U8x2
-from toolkit.simulate.degrade import through_jpeg, to_bytes
+from toolkit.simulate.degrade import sometimes, through_jpeg, to_bytes
 from toolkit.simulate.pictures import halftone, picture, texture
 from toolkit.simulate.typefaces import Typeface, pick_typeface
-from toolkit.simulate.typesetting import set_dots, set_type, skewed
+from toolkit.simulate.typesetting import condensed, set_dots, set_type, skewed
 
 FINE = 2  # pages are printed on a grid this many times finer than their scan
 _SCREEN_GRID = 12  # pixels of a page; every scale divides it
@@ -22,6 +22,19 @@ def render_scan(seed: int, size: int = 512, typefaces: Sequence[Typeface] = (Typ
     x_height = _x_height(rng)
     screened, _ = _print(size * FINE, x_height * FINE, typefaces, rng, pictures=0.12)
     return _scan(_halve(screened), x_height, rng)
+
+
+def render_bilevel(seed: int, size: int = 512, typefaces: Sequence[Typeface] = (Typeface(),)) -> U8x2:
+    """A square of a book or an office's sheet, scanned in black and white as many archives keep them."""
+    rng = np.random.default_rng([seed, 1])
+    if rng.random() < 0.5:
+        page = render_scan(seed, size, typefaces)
+    else:
+        page = render_print(seed, size, typefaces, zoom=rng.uniform(0.9, 1.5))
+    dark, bright = np.percentile(page[::2, ::2], (1, 90))
+    grain = ndimage.gaussian_filter(rng.standard_normal(page.shape), rng.uniform(0.3, 1))
+    level = rng.uniform(0.45, 0.68) + grain * (rng.uniform(0, 0.06) / grain.std())
+    return to_bytes(255.0 * (page > bright - (1 - level) * max(bright - dark, 60)))
 
 
 def render_print(
@@ -47,14 +60,18 @@ def render_print(
 
 
 def render_digital(seed: int, size: int = 512, typefaces: Sequence[Typeface] = (Typeface(),)) -> U8x2:
-    """A square of a page that was never on paper. On half, type sits on the grid as if hinted."""
+    """A square of a page that was never on paper. On a third, type sits on the grid as if hinted."""
     rng = np.random.default_rng(seed)
-    if rng.random() < 0.5:
+    if rng.random() < 0.35:
         x_height, grid = rng.choice((12, 12, 15, 16, 18, 20, 21, 24)), _SCREEN_GRID * FINE
     else:
         x_height, grid = np.clip(rng.lognormal(np.log(13), 0.25), 8.5, 30), 1
     typeface = pick_typeface(typefaces, 0.8, rng)
-    coverage, strength = set_type(size * FINE, x_height * FINE, typeface, rng, tables=0.5, grid=grid).planes()
+    width = size * FINE if grid > 1 else round(size * FINE * sometimes(rng, 0.5, 1, 1.25, 1))
+    forme = set_type(width, x_height * FINE, typeface, rng, tables=0.6, grid=grid)
+    coverage, strength = condensed(forme, size * FINE).planes()
+    if rng.random() < 0.35:  # a light weight, as journals set their tables in
+        coverage += rng.uniform(0.2, 0.9) * (ndimage.minimum_filter(coverage, 2) - coverage)
     density = ndimage.gaussian_filter(_halve(coverage * strength), 0.35)
     paper = 255 if rng.random() < 0.85 else rng.uniform(215, 255)
     ink = rng.choice((0, 0, 32, rng.uniform(0, 100)))

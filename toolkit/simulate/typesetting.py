@@ -130,6 +130,12 @@ def set_dots(side: int, x_height: float, typeface: Typeface, rng: np.random.Gene
     return Forme(Image.fromarray(coverage), Image.fromarray(strength.astype(np.uint8)))
 
 
+def condensed(forme: Forme, size: int) -> Forme:
+    """The top `size` rows of a forme, narrowed to a square."""
+    narrowing = (size, size), Image.Resampling.BICUBIC, (0, 0, forme.coverage.width, size)
+    return Forme(forme.coverage.resize(*narrowing), forme.strength.resize(*narrowing))
+
+
 def skewed(forme: Forme, size: int, rng: np.random.Generator) -> Forme:
     """The middle `size` pixels of a forme a quarter larger, slightly crooked and stretched."""
     angle = rng.normal(0, rng.choice((0, 0.005, 0.01, 0.04))) + np.pi / 2 * (rng.random() < 0.04)

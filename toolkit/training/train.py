@@ -19,7 +19,6 @@ _VALIDATION_PAGES = 48
 _WARM_UP = 60  # steps
 # The code's weights must grow far larger than a convolution's, so they take longer steps.
 _RATE_FACTORS = {"code": 4, "measured": 4, "tuning": 2}
-_COOL_DOWN = 0.6  # the last share of a run, in which the rate falls to zero; until then its length can change
 
 
 @dataclass(frozen=True)
@@ -30,9 +29,16 @@ class Schedule:
     seconds: float | None = None
     seed: int = 0
     rate: float = 4e-3
+    cool_down: float = (
+        0.6  # the last share of a run, in which the rate falls; until then its length can change
+    )
+    last_rate: float = 0
     # Pages a step. Each is one thread's task, so for a given batch the thread count changes no sum.
     batch: int = field(default_factory=lambda: min(max(4, thread_count()), 32))
     blur: float | None = None  # train for this one Gaussian instead of the whole range of devices
+
+    def rate_at(self, share_done: float) -> float:
+        return float(np.interp(share_done, (1 - self.cool_down, 1), (self.rate, self.last_rate)))
 
 
 @dataclass
@@ -87,7 +93,7 @@ def train(progress: Progress, pages: Sequence[TrainingPage], schedule: Schedule)
             rounds, turn = divmod(progress.step, len(examples))
             model = progress.models[turn]
             progress.step += 1
-            rate = schedule.rate * min(1, progress.step / _WARM_UP) * min(1, (1 - done) / _COOL_DOWN)
+            rate = schedule.rate_at(done) * min(1, progress.step / _WARM_UP)
             gradients = parallel_map(gradient_of, range(schedule.batch))
             own = dict(zip(model.parameters, parallel_map(updated, model.parameters), strict=True))
             shared = {name: values for name, values in own.items() if is_shared(name, model)}
