@@ -17,7 +17,7 @@ from toolkit.simulate import devices, render
 from toolkit.simulate.degrade import to_bytes
 from toolkit.simulate.devices import DeviceKind
 from toolkit.simulate.typefaces import Typeface
-from toolkit.training.examples import TrainingPage
+from toolkit.training.pages import TrainingPage
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,8 @@ GENRES = {
         functools.partial(render.render_print, zoom=2.3), 200, 0.02, ((devices.oversampling_camera, 1),)
     ),
     "digital": Genre(
-        render.render_digital, 1100, 0.125, ((devices.renderer, 0.96), (devices.thresholder, 0.04)), on_grid=True
+        render.render_digital, 1100, 0.125,
+        ((devices.renderer, 0.96), (devices.thresholder, 0.04)), on_grid=True,
     ),
     # Without enough of these, a network finds hatching and halftone screens in photographs.
     "pictures": Genre(

@@ -28,6 +28,9 @@ class Overtaken(TkError):
 
 def stamp(path: Path) -> Stamp:
     """Changes whenever the file is written or replaced; empty if there is no such file."""
+    with suppress(OSError):  # opening a file makes a network drive give fresh figures
+        if path.is_file():
+            path.open("rb").close()
     try:
         status = path.stat()
     except OSError:

@@ -1,13 +1,13 @@
 """The methods as `Resizer`s of any factor, and the recipes by which commands name them."""
 
 import functools
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from toolkit import hdf, shipped
+from toolkit.atomic import Stamp, stamp
 from toolkit.banding import store_enlarger
 from toolkit.compute.arrays import Array
 from toolkit.errors import TkError, UsageError
@@ -98,30 +98,20 @@ class Recipe:
             return _open_version(self.file, self.command, self.method, self.version)
         usual = shipped.starter_store if self.command == "sr" else shipped.quick_model
         path = self.file or usual(factor)
-        return _open(path, self.command, self.method, _stamp(path))
-
-
-def _stamp(path: Path) -> tuple[int, ...] | None:
-    """Changes when the file does. Opening it makes a network drive give fresh figures."""
-    try:
-        with path.open("rb") as file:
-            status = os.fstat(file.fileno())
-    except OSError:
-        return None  # reading it will say why
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return _open(path, self.command, self.method, stamp(path))
 
 
 @functools.lru_cache(maxsize=4)
 def _open_version(path: Path, command: str, method: Method, version: str) -> _Opened:
-    opened = _open(path, command, method, _stamp(path))
+    opened = _open(path, command, method, stamp(path))
     if opened.identity != version:
         raise TkError(f"{path}: it has changed since this run began; run again to use it as it is now")
     return opened
 
 
 @functools.lru_cache(maxsize=8)
-def _open(path: Path, command: str, method: Method, stamp: tuple[int, ...] | None) -> _Opened:
-    """`stamp` only keys the cache."""
+def _open(path: Path, command: str, method: Method, state: Stamp) -> _Opened:
+    """`state` only keys the cache."""
     contents = hdf.read(path, "store" if command == "sr" else "model")
     if command == "sr":
         store = store_from(contents, path)

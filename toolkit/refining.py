@@ -13,7 +13,7 @@ from toolkit.network.model import Model
 from toolkit.store.contents import Store
 from toolkit.store.harvest import simulated
 from toolkit.store.tiles import SIDE, Tile
-from toolkit.training.examples import TrainingPage
+from toolkit.training.pages import TrainingPage
 from toolkit.training.train import Progress, Schedule, train
 
 _RATE = 7e-4

@@ -1,5 +1,6 @@
 """The networks and starter stores that come with tk."""
 
+import functools
 import re
 from importlib.resources import files
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from toolkit.errors import TkError
 
 
+@functools.cache
 def _file(name: str) -> Path:
     return Path(str(files("toolkit.db"))) / f"{name}.h5"
 

@@ -56,7 +56,7 @@ def test_gradients_match_differences(shape):
     model, grid, rng = shaken(shape), Grid(20, 28), np.random.default_rng(0)
     inputs, slope = (rng.normal(size=(20, 28, n)).astype("f4") for n in (25, shape.cell**2))
     exact = {name: values.astype(float) for name, values in model.parameters.items()}
-    modulations = model.plain_modulations("trunk", shape.depth + 2)
+    modulations = model.trunk_biases
     for n, modulation in enumerate(modulations[:-1]):
         exact[f"gain{n}"] = rng.normal(0, 0.3, shape.width)
         modulation[1, : shape.width] = np.exp(exact[f"gain{n}"])

@@ -19,7 +19,7 @@ from toolkit.patches import trust
 from toolkit.patches.refinement import Refinement
 from toolkit.store import grow, probing, rendered
 from toolkit.store.tiles import Tiling
-from toolkit.training.examples import TrainingPage
+from toolkit.training.pages import TrainingPage
 from toolkit.training.train import Schedule
 
 TOY = Model.untrained(Architecture(3, 16, 1, survey=False))

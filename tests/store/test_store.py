@@ -18,7 +18,7 @@ from toolkit.embedding import CONSTANTS
 from toolkit.store.grow import even_shares, new_store, remove_sources
 from toolkit.store.harvest import harvest
 from toolkit.store.teaching import passes_over
-from toolkit.training.examples import TrainingPage
+from toolkit.training.pages import TrainingPage
 
 PAPER = Settings(3, "bilinear", 1.4)
 QUICK = "--base", "bilinear", "--blur", "1.4"

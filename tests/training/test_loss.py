@@ -11,7 +11,8 @@ from toolkit.network import encoder
 from toolkit.network.measurements import measure
 from toolkit.network.model import Architecture, Model
 from toolkit.training import loss as losses
-from toolkit.training.examples import Examples, TrainingPage
+from toolkit.training.examples import Examples
+from toolkit.training.pages import TrainingPage
 
 
 def plain_stack(x, weights, name, count, modulation=None):

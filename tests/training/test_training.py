@@ -11,7 +11,7 @@ from toolkit import TkError, load_model, set_threads
 from toolkit.network.model import Architecture, Model
 from toolkit.network.resize import Network
 from toolkit.training import checkpoints
-from toolkit.training.examples import TrainingPage, hold_aside
+from toolkit.training.pages import TrainingPage, hold_aside
 from toolkit.training.train import Progress, Schedule, train
 
 START = Model.untrained(Architecture(2, 16, 1))

@@ -6,7 +6,7 @@ import numpy as np
 
 from toolkit.compute.arrays import U8x2
 from toolkit.errors import TkError
-from toolkit.training.examples import TrainingPage
+from toolkit.training.pages import TrainingPage
 
 _LEAST_FINENESS = 1.25  # sharp pixels to a coarse one, below which there is nothing to learn
 _LEAST_FIT = 0.7  # of the print; two copies of a form share their rules and headings, but not this much

@@ -68,7 +68,7 @@ def train_nn(
     from toolkit.network.model import Architecture, Model
     from toolkit.store.captures import captured_page, origins, read_greys
     from toolkit.training.checkpoints import train_to_file
-    from toolkit.training.examples import TrainingPage, hold_aside
+    from toolkit.training.pages import TrainingPage, hold_aside
     from toolkit.training.train import Schedule, validation_error
 
     if start and (paper or hidden is not None or layers is not None):

@@ -21,7 +21,7 @@ from toolkit.store.contents import ARRAY, Settings, Source
 from toolkit.store.grow import remove_sources
 from toolkit.store.harvest import harvest
 from toolkit.store.teaching import CannotTeach, passes_over
-from toolkit.training.examples import TrainingPage
+from toolkit.training.pages import TrainingPage
 
 _log = logging.getLogger("toolkit")
 _TEST_PAIRS = 10_000  # for the curves, as in the paper

@@ -60,7 +60,7 @@ def adjustments(model: Model, code: F32x1) -> Array:
 
 
 def modulations(model: Model, code: F32x1 | None) -> list[F32x2]:
-    modulated = model.plain_modulations("trunk", len(model.trunk))
+    modulated = [plain.copy() for plain in model.trunk_biases]
     if code is not None:
         for modulation, (bias, log_gain) in zip(modulated, adjustments(model, code), strict=False):
             modulation[0, : len(bias)] += bias
@@ -77,14 +77,13 @@ def modulate_for_page(model: Model, plane: Array) -> list[F32x2]:
     grid = Grid(*(min(PATCH, math.ceil(length / shape.stride / TILE + 1) * TILE) for length in plane.shape))
     sides = grid.rows * shape.stride, grid.columns * shape.stride
     outside = [shape.margin + (2 * shape.stride if side < PATCH * shape.stride else 0) for side in sides]
-    plain = model.plain_modulations("survey", len(model.encoder))
 
     def look(corner: tuple[int, int]) -> tuple[F32x1, float]:
         top, left = corner[0] - outside[0], corner[1] - outside[1]
         levels = to_levels(mirrored(plane, top, left, *(side + 2 * shape.margin for side in sides)))
         source, target = (grid.feature_map(max(shape.window**2, ENCODER_WIDTH)) for _ in range(2))
         gather_windows(levels, shape.window, shape.stride, grid, grid.tiles, source)
-        for layer, modulation in zip(model.encoder, plain, strict=True):
+        for layer, modulation in zip(model.encoder, model.encoder_biases, strict=True):
             layer.run(grid, grid.tiles, source, target, modulation)
             source, target = target, source
         weights = attention(levels, shape.margin, shape.stride)
@@ -102,10 +101,7 @@ def _busy_patches(plane: Array, height: int, width: int) -> list[tuple[int, int]
     if rows * columns == 1:
         return [(0, 0)]
     lines = mirrored(plane[::4], 0, 0, rows * height // 4, columns * width).reshape(rows, -1, columns, width)
-    # A step from pure black to pure white counts as one level. Else a dithered picture would speak for
-    # the grey print around it; on a bilevel page, the order stays the same.
-    wrap = np.iinfo(plane.dtype).max - 1
-    activity = np.concatenate([np.mod(abs(np.diff(row.astype(np.int32))), wrap).sum((0, 2)) for row in lines])
+    activity = np.concatenate([abs(np.diff(row.astype(np.int32))).sum((0, 2)) for row in lines])
     order = np.argsort(-activity, kind="stable")
     busy = order[activity[order] >= 0.5 * activity[order[:_PATCHES]].mean()]
     chosen = busy[np.linspace(0, len(busy) - 1, min(_PATCHES, len(busy))).astype(int)]

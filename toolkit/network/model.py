@@ -131,7 +131,15 @@ class Model:
             for n in range(count)
         ]
 
-    def plain_modulations(self, name: str, count: int) -> list[F32x2]:
+    @cached_property
+    def trunk_biases(self) -> list[F32x2]:
+        return self._plain_modulations("trunk", len(self.trunk))
+
+    @cached_property
+    def encoder_biases(self) -> list[F32x2]:
+        return self._plain_modulations("survey", len(self.encoder))
+
+    def _plain_modulations(self, name: str, count: int) -> list[F32x2]:
         """Each layer's own bias, and a gain of one."""
         biases = [padded(self.parameters[f"{name}{n}_bias"]) for n in range(count)]
         return [np.array([bias, np.ones_like(bias)]) for bias in biases]

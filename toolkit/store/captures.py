@@ -13,7 +13,7 @@ from toolkit.pages.page import Dpi
 from toolkit.pages.reading import open_pages, reading
 from toolkit.store.contents import Settings
 from toolkit.store.teaching import USUAL_DPI, rendering_dpi
-from toolkit.training.examples import TrainingPage
+from toolkit.training.pages import TrainingPage
 
 
 class SharpPages:

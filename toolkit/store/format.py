@@ -20,7 +20,7 @@ from toolkit.patches.primitives import PROJECTION_ROWS, WIDTH
 from toolkit.patches.search import Index
 from toolkit.store.contents import Settings, Source, Store
 from toolkit.store.tiles import SIDE, Tile
-from toolkit.training.examples import TrainingPage
+from toolkit.training.pages import TrainingPage
 
 _COLUMNS = {name: f"pairs/{name}" for name in Pairs.none().columns()} | {"quantisation_scales": "pairs/steps"}
 _NO_GRAPH = 90  # the file's `widest_angle` before there is one

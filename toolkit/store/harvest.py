@@ -11,7 +11,7 @@ from toolkit.patches.pairs import Pairs
 from toolkit.patches.primitives import cut_details, describe, find_sites
 from toolkit.simulate.degrade import Degradation, degrade, random_degradation
 from toolkit.store.contents import Settings, Store
-from toolkit.training.examples import TrainingPage
+from toolkit.training.pages import TrainingPage
 
 _TILE, _MARGIN = 144, 6  # coarse pixels; each tile gets a degradation of its own
 _TILES_AT_ONCE = 4  # fixed, so that the thread count does not change the pairs

@@ -9,7 +9,7 @@ from toolkit.errors import TkError
 from toolkit.image.text_height import X_HEIGHT_INCHES, text_height
 from toolkit.pages.page import Dpi
 from toolkit.store.contents import Settings
-from toolkit.training.examples import TrainingPage
+from toolkit.training.pages import TrainingPage
 
 _PASSES = 12  # over a page at most, each at another phase and through other devices
 _SIZES = (1, 1, 1, 0.5, 1, 1, 0.7, 1, 1, 0.5, 0.35, 0.25)  # of those passes, when no size is asked for

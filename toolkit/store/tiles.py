@@ -12,7 +12,7 @@ from PIL import Image
 
 from toolkit.compute.arrays import Array, U8x2
 from toolkit.patches.primitives import FAINTEST_EDGE
-from toolkit.training.examples import TrainingPage
+from toolkit.training.pages import TrainingPage
 
 SIDE = 160  # coarse pixels, at most
 _PAIRS_A_TILE, _TILES_A_SOURCE = 16_000, (10, 40)  # so that tiles stay a small part of a store

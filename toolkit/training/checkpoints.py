@@ -14,7 +14,7 @@ from toolkit.atomic import clear_leftovers
 from toolkit.errors import TkError
 from toolkit.network.format import model_from, model_parts, save_model
 from toolkit.network.model import Model
-from toolkit.training.examples import TrainingPage
+from toolkit.training.pages import TrainingPage
 from toolkit.training.train import Progress, Schedule, is_shared, train, validation_error
 
 _log = logging.getLogger("toolkit")

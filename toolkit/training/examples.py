@@ -2,74 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from toolkit.compute.arrays import Array, F32x2, U8x2
-from toolkit.image.bands import to_levels
+from toolkit.compute.arrays import Array, F32x2
 from toolkit.image.resample import resample
 from toolkit.image.windows import mirrored
 from toolkit.network.encoder import PATCH
 from toolkit.network.model import Architecture
-from toolkit.simulate.degrade import Degradation, to_bytes
+from toolkit.simulate.degrade import Degradation
 from toolkit.simulate.devices import KINDS, Device, DeviceKind, camera, linear, scanner, thresholder
+from toolkit.training.pages import TrainingPage
 
 PATCHES_A_PAGE = 2  # they share a device and a degradation code, as the parts of a real page do
 _PAD = 6  # cells around a patch, which take a device's edge effects
 # How a user's own sharp scans are degraded. Without the camera, refining would forget photos.
 _USUAL_DEVICES = ((scanner, 0.79), (camera, 0.15), (thresholder, 0.06))
 _BLANK = 6  # a patch whose levels deviate less than this is usually drawn again
-
-
-@dataclass(frozen=True)
-class TrainingPage:
-    """A page as it should come out, and where its input comes from."""
-
-    target: U8x2
-    captured: U8x2 | None = None  # a real input, aligned with the target; else one is simulated...
-    original: U8x2 | None = None  # ...from this, for a reduction, or from the target
-    valid: Array | None = None  # bool, as the target: where a captured input fits it
-    devices: tuple[tuple[DeviceKind, float], ...] = _USUAL_DEVICES  # each with its share of the draws
-    weight: float = 1  # how often a pixel of this page is drawn, against other pages'
-    on_grid: bool = False  # its type is placed for the input's pixels, so patches start on whole ones
-
-    @classmethod
-    def of_scan(cls, scan: U8x2, scale: float) -> "TrainingPage":
-        """To learn a reduction, the scan is the input, and the target is its half with no moire."""
-        if scale > 1:
-            return cls(scan)
-        original = mirrored(scan, 0, 0, *(length + length % 2 for length in scan.shape))
-        halved = resample(to_levels(original), (len(original) // 2, original.shape[1] // 2), "lanczos")
-        return cls(to_bytes(halved), original=original)
-
-    @property
-    def has_marks(self) -> bool:
-        return int(self.target.max()) - int(self.target.min()) > 4 * _BLANK
-
-    def rows(self, part: slice) -> "TrainingPage":
-        """A slice of the page, counted in steps of 12 rows of the target, which every scale divides."""
-
-        def cut(plane: Array) -> Array:
-            step = 12 * len(plane) // len(self.target)
-            return plane[part.start * step : part.stop * step]
-
-        planes: dict[str, Any] = {name: cut(x) for name, x in vars(self).items() if isinstance(x, np.ndarray)}
-        return replace(self, **planes)
-
-
-def hold_aside(pages: Sequence[TrainingPage]) -> tuple[list[TrainingPage], list[TrainingPage]]:
-    """Pages to train on, and a twelfth to validate on: a band from the middle of each page."""
-    training, validation = [], []
-    for page in pages:
-        count = len(page.target) // 12
-        if count < 3:
-            training.append(page)
-            continue
-        band = slice(count // 2, count // 2 + max(1, count // 12))
-        training += [page.rows(slice(0, band.start)), page.rows(slice(band.stop, count))]
-        validation.append(page.rows(band))
-    return training, validation or training
 
 
 @dataclass(frozen=True)
@@ -109,7 +58,7 @@ class Examples:
             return linear(Degradation(self._blur / self._shape.cell)), None
         if page.original is not None or page.captured is not None:  # their targets are fixed
             return scanner(rng), None
-        kinds, shares = zip(*page.devices, strict=True)
+        kinds, shares = zip(*(page.devices or _USUAL_DEVICES), strict=True)
         kind: DeviceKind = kinds[rng.choice(len(kinds), p=np.divide(shares, sum(shares)))]
         return kind(rng), KINDS.index(kind)
 

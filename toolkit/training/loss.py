@@ -60,7 +60,7 @@ class _Encoding:
     def __init__(
         self, model: Model, patches: Sequence[Example], inputs: Sequence[F32x1], tapes: Sequence[Tape]
     ) -> None:
-        shape, plain = model.architecture, model.plain_modulations("survey", len(model.encoder))
+        shape, plain = model.architecture, model.encoder_biases
         self._model, self._tapes = model, tapes
         self._outputs = [tape.forward(model.encoder, x, plain) for tape, x in zip(tapes, inputs, strict=True)]
         self._attention = np.array([encoder.attention(p.levels, shape.margin, shape.stride) for p in patches])

@@ -12,8 +12,9 @@ from toolkit.compute.arrays import Array
 from toolkit.compute.threads import parallel_map, thread_count
 from toolkit.network.model import Model, Parameters
 from toolkit.training import optimiser
-from toolkit.training.examples import PATCHES_A_PAGE, Examples, TrainingPage
+from toolkit.training.examples import PATCHES_A_PAGE, Examples
 from toolkit.training.loss import Loss
+from toolkit.training.pages import TrainingPage
 
 _VALIDATION_PAGES = 48
 _WARM_UP = 60  # steps
