@@ -16,7 +16,7 @@ from toolkit.store.tiles import SIDE, Tile
 from toolkit.training.pages import TrainingPage
 from toolkit.training.train import Progress, Schedule, train
 
-_RATE = 7e-4
+_RATE, _WARM_UP = 1e-3, 15  # the whole run is only some 200 steps
 _SECONDS, _SECONDS_TO_GROW = 45, 30  # by default; the pairs and the measuring take the rest of a minute
 _STEPS_A_TILE = 25  # by default; after so many, a small capture has little left to teach
 _NEW_SHARE = 0.5  # of the draws at least, on growth; the old tiles get the rest, so that nothing is forgotten
@@ -63,7 +63,9 @@ def refine(
         area = sum(tile.page.target.size for tile in unseen if not tile.aside)
         steps = math.ceil(_STEPS_A_TILE * area / (SIDE * store.settings.scale) ** 2)
         schedule = Schedule(steps, _SECONDS_TO_GROW if seen else _SECONDS)
-    schedule = replace(schedule, seed=len(store.tiles), rate=_RATE, blur=store.settings.blur)
+    schedule = replace(
+        schedule, seed=len(store.tiles), rate=_RATE, warm_up=_WARM_UP, blur=store.settings.blur
+    )
     model = _trained(start, _favouring(new_pages, old_pages), schedule, report)
     finite = all(np.isfinite(values).all() for values in model.parameters.values())
     unrefined = replace(store, refined=None)

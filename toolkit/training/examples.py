@@ -17,7 +17,7 @@ from toolkit.training.pages import TrainingPage
 PATCHES_A_PAGE = 2  # they share a device and a degradation code, as the parts of a real page do
 _PAD = 6  # cells around a patch, which take a device's edge effects
 # How a user's own sharp scans are degraded. Without the camera, refining would forget photos.
-_USUAL_DEVICES = ((scanner, 0.79), (camera, 0.15), (thresholder, 0.06))
+_USUAL_DEVICES = ((scanner, 0.89), (camera, 0.08), (thresholder, 0.03))
 _BLANK = 6  # a patch whose levels deviate less than this is usually drawn again
 
 

@@ -17,7 +17,6 @@ from toolkit.training.loss import Loss
 from toolkit.training.pages import TrainingPage
 
 _VALIDATION_PAGES = 48
-_WARM_UP = 60  # steps
 # The code's weights must grow far larger than a convolution's, so they take longer steps.
 _RATE_FACTORS = {"code": 4, "measured": 4, "tuning": 2}
 
@@ -30,6 +29,7 @@ class Schedule:
     seconds: float | None = None
     seed: int = 0
     rate: float = 4e-3
+    warm_up: int = 60  # steps
     cool_down: float = (
         0.6  # the last share of a run, in which the rate falls; until then its length can change
     )
@@ -94,7 +94,7 @@ def train(progress: Progress, pages: Sequence[TrainingPage], schedule: Schedule)
             rounds, turn = divmod(progress.step, len(examples))
             model = progress.models[turn]
             progress.step += 1
-            rate = schedule.rate_at(done) * min(1, progress.step / _WARM_UP)
+            rate = schedule.rate_at(done) * min(1, progress.step / schedule.warm_up)
             gradients = parallel_map(gradient_of, range(schedule.batch))
             own = dict(zip(model.parameters, parallel_map(updated, model.parameters), strict=True))
             shared = {name: values for name, values in own.items() if is_shared(name, model)}
