@@ -12,9 +12,11 @@ from toolkit.simulate.degrade import to_bytes
 from toolkit.simulate.pictures import halftone, picture
 
 
-def make_inputs(shared: Path, folder: Path) -> None:
+def make_inputs(corpus: Path, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
-    page, rng = Image.open(shared / "bench/a4-100dpi.tif"), np.random.default_rng(0)
+    brochure = Image.open(corpus / "scans/test/ocrmypdf-linn-brochure.jpg").convert("L")
+    page, rng = Image.new("L", (827, 1169), 255), np.random.default_rng(0)  # A4 at 100 dpi
+    page.paste(brochure.reduce(3))
     grey = np.asarray(page)
 
     def save(name: str, pixels: np.ndarray, dpi: int = 100) -> None:
@@ -23,7 +25,7 @@ def make_inputs(shared: Path, folder: Path) -> None:
 
     save("one/a4.tif", grey)
     save("crop.tif", grey[400:600, 300:500])
-    for n, scan in enumerate(find_images([shared / "scans/test"])[:10]):
+    for n, scan in enumerate(find_images([corpus / "scans/test"])[:10]):
         save(f"ten/{n}.tif", np.roll(grey, (37 * n, 11 * n), (0, 1)))
         # Whole real pages, as a scanner with a third of the resolution and a little noise would see them.
         sharp = Image.fromarray(next(read_pages(scan)).grey())

@@ -74,7 +74,7 @@ def descent(store_file: str) -> None:
     pairs = load_store(store_file).pairs
     NNDescent(pairs.keys[:5000].astype(np.float32), n_neighbors=15).prepare()  # compiles
     start = time.perf_counter()
-    NNDescent(pairs.details[:, :25] * pairs.steps[:, None], n_neighbors=8)
+    NNDescent(pairs.details[:, :25] * pairs.quantisation_scales[:, None], n_neighbors=8)
     NNDescent(pairs.keys.astype(np.float32), n_neighbors=15).prepare()
     print(time.perf_counter() - start)
 

@@ -6,7 +6,9 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
+WORK = Path("build/bench").resolve()
 TK = [sys.executable, "-m", "toolkit"]
 # These make OpenBLAS pick slower kernels, which would flatter tk.
 PEER_ENVIRONMENT = {"OPENBLAS_CORETYPE": None, "OPENBLAS_L2_SIZE": None}

@@ -30,12 +30,13 @@ def transcription(scan: Path) -> Words | None:
         return words(path.read_text("utf-8")) if path.exists() else None
 
 
-def recognise(page: U8x2, language: str) -> Words:
+def recognise(page: U8x2, language: str, layout: int = 3) -> Words:
+    """`layout` is Tesseract's page segmentation mode: 3 finds the columns, and 6 takes one block."""
     image = io.BytesIO()
     Image.fromarray(page).save(image, "PPM")
     try:
         done = subprocess.run(
-            ["tesseract", "-", "-", "-l", language, "--dpi", "300"],
+            ["tesseract", "-", "-", "-l", language, "--psm", str(layout), "--dpi", "300"],
             input=image.getvalue(),
             capture_output=True,
             env=os.environ | {"OMP_THREAD_LIMIT": "1"},  # several pages are read at once instead
