@@ -34,7 +34,7 @@ def both_ways(model, page, monkeypatch):
 
 
 def one_layer(first, last):
-    shape = Architecture(3, first.shape[1], 0, survey=False)
+    shape = Architecture(3, first.shape[1], 0, has_encoder=False)
     weights = {"trunk0": first[None, None].astype("f4"), "trunk1": last[None, None].astype("f4")}
     return Model(shape, Model.untrained(shape).parameters | weights)
 

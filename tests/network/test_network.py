@@ -50,7 +50,7 @@ def plain_stack(x, weights, shape):
 
 
 @pytest.mark.parametrize(
-    "shape", [Architecture(3, 40, 2, survey=False), Architecture(2, 5, 1, sigmoid=True, survey=False)]
+    "shape", [Architecture(3, 40, 2, has_encoder=False), Architecture(2, 5, 1, sigmoid=True, encoded=False)]
 )
 def test_gradients_match_differences(shape):
     model, grid, rng = shaken(shape), Grid(20, 28), np.random.default_rng(0)
@@ -79,12 +79,12 @@ def test_gradients_match_differences(shape):
 @pytest.mark.parametrize(
     ("shape", "size"),
     [
-        (Architecture(3, 40, 3, survey=False), (38, 54)),
+        (Architecture(3, 40, 3, has_encoder=False), (38, 54)),
         (Architecture.paper(0.5, 20), (38, 54)),
-        (Architecture(4, 1, 1, survey=False), (1, 301)),
-        (Architecture(2, 16, 2, window=1, survey=False), (9, 7)),
-        (Architecture(2, 130, 1, window=11, survey=False), (45, 1)),
-        (Architecture(0.5, 8, 4, window=2, survey=False), (2, 6)),
+        (Architecture(4, 1, 1, has_encoder=False), (1, 301)),
+        (Architecture(2, 16, 2, window=1, has_encoder=False), (9, 7)),
+        (Architecture(2, 130, 1, window=11, has_encoder=False), (45, 1)),
+        (Architecture(0.5, 8, 4, window=2, has_encoder=False), (2, 6)),
     ],
 )
 def test_a_page_comes_out_as_the_plain_network_makes_it(shape, size, monkeypatch):

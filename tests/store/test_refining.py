@@ -22,7 +22,7 @@ from toolkit.store.tiles import Tiling
 from toolkit.training.pages import TrainingPage
 from toolkit.training.train import Schedule
 
-TOY = Model.untrained(Architecture(3, 16, 1, survey=False))
+TOY = Model.untrained(Architecture(3, 16, 1, has_encoder=False))
 EMPTY = grow.new_store(Settings(blur=1.4), TOY)
 TRUTH = text_page(99)
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -35,12 +35,14 @@ def plain_loss(shape, weights, patches):
         centre = shape.window // 2 * (shape.window + 1)
         inputs.append((flat - np.where(np.arange(shape.window**2) == centre, 128, flat[..., [centre]])) / 64)
         attention = encoder.attention(patch.levels, shape.margin, shape.stride)
-        energy = np.tensordot(attention, plain_stack(inputs[-1], weights, "survey", 4) ** 2) / attention.sum()
+        energy = (
+            np.tensordot(attention, plain_stack(inputs[-1], weights, "encoder", 4) ** 2) / attention.sum()
+        )
         fixed = measure(patch.levels) @ weights["measured"] if shape.measured else 0
         statistics.append(np.log(energy + 1e-3) @ weights["code"] / 4 + fixed)
         attentions.append(attention.sum())
     code = np.tanh(np.average(statistics, 0, attentions) + weights["code_bias"])
-    modulation = (code @ weights["tuning"]).reshape(-1, 2, shape.width)
+    modulation = (code @ weights["modulation"]).reshape(-1, 2, shape.width)
     error = 0
     for x, patch in zip(inputs, patches, strict=True):
         result = patch.base + 64 * plain_stack(x, weights, "trunk", shape.depth + 2, modulation)
@@ -61,7 +63,7 @@ def test_the_gradient_matches_differences(shape):
     loss, gradient = losses.Loss(model)(model, patches, learn=True)
     assert loss == pytest.approx(plain_loss(shape, exact, patches)[0], rel=1e-4)
     assert gradient.keys() == exact.keys()
-    for name in exact.keys() - {"survey1", "survey1_bias", "survey2", "survey2_bias"}:
+    for name in exact.keys() - {"encoder1", "encoder1_bias", "encoder2", "encoder2_bias"}:
         slope = gradient[name]
         size = float(np.linalg.norm(slope))
         direction = slope / size + rng.normal(0, slope.size**-0.5, slope.shape)

@@ -45,12 +45,12 @@ def _describe(path: Path, verify: bool) -> dict[str, Any]:
     import numpy as np
 
     from toolkit import hdf
-    from toolkit.network.format import model_from
+    from toolkit.network.format import model_from, model_parts
     from toolkit.network.model import Model
     from toolkit.store.format import store_from
 
     def network(model: Model | None) -> dict[str, Any] | None:
-        return asdict(model.architecture) | {"weights": model.weight_count} if model else None
+        return model_parts(model)[0]["network"] | {"weights": model.weight_count} if model else None
 
     contents = hdf.read(path)
     facts = {

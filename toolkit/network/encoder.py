@@ -55,7 +55,7 @@ def encode(model: Model, statistics: F32x1) -> F32x1:
 
 def adjustments(model: Model, code: F32x1) -> Array:
     """(hidden layers, 2, width): what to add to each bias, and the logarithm of each gain."""
-    raw = np.einsum("i,io->o", code, model.parameters["tuning"]).reshape(-1, 2, model.architecture.width)
+    raw = np.einsum("i,io->o", code, model.parameters["modulation"]).reshape(-1, 2, model.architecture.width)
     return raw.clip(-_MOST_LOG_GAIN, _MOST_LOG_GAIN)
 
 
@@ -71,7 +71,7 @@ def modulations(model: Model, code: F32x1 | None) -> list[F32x2]:
 def modulate_for_page(model: Model, plane: Array) -> list[F32x2]:
     """The trunk's modulations for this uint8 or uint16 page."""
     shape = model.architecture
-    if not shape.survey:
+    if not shape.has_encoder:
         return modulations(model, None)
     # A page that is smaller than a patch gets a smaller one, with the two rings that do not count outside it.
     grid = Grid(*(min(PATCH, math.ceil(length / shape.stride / TILE + 1) * TILE) for length in plane.shape))

@@ -12,24 +12,31 @@ from toolkit.compute.arrays import Array
 from toolkit.errors import TkError
 from toolkit.network.model import Architecture, Model
 
-_PREFIX = "network/"
+
+def _dataset(parameter: str) -> str:
+    """Files call the degradation encoder "survey", and the modulation "tuning"."""
+    return "network/" + parameter.replace("encoder", "survey").replace("modulation", "tuning")
 
 
 def model_parts(model: Model) -> tuple[dict[str, Any], dict[str, Array]]:
     """The settings and arrays that stand for a model, in its own file or in another."""
-    arrays = {_PREFIX + name: values for name, values in model.parameters.items()}
-    return {"network": asdict(model.architecture)}, arrays
+    arrays = {_dataset(name): values for name, values in model.parameters.items()}
+    shape = {"survey" if key == "has_encoder" else key: x for key, x in asdict(model.architecture).items()}
+    return {"network": shape}, arrays
 
 
 def model_from(contents: hdf.Contents) -> Model:
     """Call within `hdf.blaming`. Kernels trust the shapes, so each is checked."""
-    architecture = Architecture(**contents.settings["network"])
+    stated = dict(contents.settings["network"])
+    architecture = Architecture(has_encoder=stated.pop("survey"), **stated)
     sizes = architecture.width, architecture.depth, architecture.window
     hdf.require(all(type(size) is int for size in sizes), "the network's sizes are not whole numbers")
     parameters = {}
     for name, shape in architecture.shapes().items():
-        values = parameters[name] = np.array(contents.arrays[_PREFIX + name], np.float32)
-        hdf.require(values.shape == shape and np.isfinite(values).all(), f"{name} does not fit the network")
+        values = parameters[name] = np.array(contents.arrays[_dataset(name)], np.float32)
+        hdf.require(
+            values.shape == shape and np.isfinite(values).all(), f"{_dataset(name)} does not fit the network"
+        )
     return Model(architecture, parameters)
 
 

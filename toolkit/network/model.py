@@ -2,7 +2,6 @@
 
 The *trunk* turns a window of pixels into what bilinear interpolation lacks there. The *degradation
 encoder* looks over the page once, and modulates each of the trunk's hidden units (see `encoder`).
-In files, the encoder is called "survey", and the matrix that gives the modulation "tuning".
 """
 
 from dataclasses import dataclass, replace
@@ -30,8 +29,8 @@ class Architecture:
     depth: int  # 3x3 layers after the first hidden layer
     window: int = 5  # the side of the first layer's window, in input pixels
     sigmoid: bool = False  # bipolar sigmoids instead of leaky rectifiers
-    survey: bool = True  # whether there is a degradation encoder
-    measured: bool = False  # whether that also takes the fixed `measurements`
+    has_encoder: bool = True
+    measured: bool = False  # whether the encoder also takes the fixed `measurements`
 
     def __post_init__(self) -> None:
         if self.scale not in SCALES:
@@ -48,7 +47,7 @@ class Architecture:
     @classmethod
     def paper(cls, scale: float, width: int = 128) -> "Architecture":
         """Ahmed, Cooper and Love's: a window of pixels and one hidden layer of bipolar sigmoids."""
-        return cls(scale, width, depth=0, window=7 + (scale < 1), sigmoid=True, survey=False)
+        return cls(scale, width, depth=0, window=7 + (scale < 1), sigmoid=True, has_encoder=False)
 
     @property
     def stride(self) -> int:
@@ -70,11 +69,14 @@ class Architecture:
         inputs, width, narrow = self.window**2, self.width, ENCODER_WIDTH
         trunk = [(1, 1, inputs, width), *[(3, 3, width, width)] * self.depth, (1, 1, width, self.cell**2)]
         weights: dict[str, tuple[int, ...]] = {f"trunk{n}": shape for n, shape in enumerate(trunk)}
-        if self.survey:
+        if self.has_encoder:
             encoder = [(1, 1, inputs, narrow), *[(3, 3, narrow, narrow)] * _ENCODER_DEPTH]
-            weights |= {f"survey{n}": shape for n, shape in enumerate(encoder)}
-            weights |= {"code": (narrow, CODE_WIDTH), "tuning": (CODE_WIDTH, (self.depth + 1) * 2 * width)}
-        biases = {f"{name}_bias": shape[-1:] for name, shape in weights.items() if name != "tuning"}
+            weights |= {f"encoder{n}": shape for n, shape in enumerate(encoder)}
+            weights |= {
+                "code": (narrow, CODE_WIDTH),
+                "modulation": (CODE_WIDTH, (self.depth + 1) * 2 * width),
+            }
+        biases = {f"{name}_bias": shape[-1:] for name, shape in weights.items() if name != "modulation"}
         return weights | biases | ({"measured": (MEASUREMENTS, CODE_WIDTH)} if self.measured else {})
 
 
@@ -89,7 +91,7 @@ class Model:
         parameters = {}
         for name, shape in architecture.shapes().items():
             values = rng.standard_normal(shape, np.float32) * float(np.sqrt(2 / np.prod(shape[:-1])))
-            if len(shape) == 1 or name in ("tuning", "measured", f"trunk{architecture.depth + 1}"):
+            if len(shape) == 1 or name in ("modulation", "measured", f"trunk{architecture.depth + 1}"):
                 values[:] = 0  # so the network starts as bilinear interpolation
             elif name.startswith("trunk") and shape[0] == 3:
                 # Near the identity, a deep stack learns as one with skip connections does.
@@ -122,7 +124,7 @@ class Model:
 
     @cached_property
     def encoder(self) -> list[Convolution]:
-        return self._stack("survey", _ENCODER_DEPTH + 1)
+        return self._stack("encoder", _ENCODER_DEPTH + 1)
 
     def _stack(self, name: str, count: int) -> list[Convolution]:
         hidden = SIGMOID if self.architecture.sigmoid else LEAKY
@@ -137,7 +139,7 @@ class Model:
 
     @cached_property
     def encoder_biases(self) -> list[F32x2]:
-        return self._plain_modulations("survey", len(self.encoder))
+        return self._plain_modulations("encoder", len(self.encoder))
 
     def _plain_modulations(self, name: str, count: int) -> list[F32x2]:
         """Each layer's own bias, and a gain of one."""

@@ -29,7 +29,7 @@ class Loss:
         shape, patches = model.architecture, range(PATCHES_A_PAGE)
         self._inputs = [GRID.feature_map(shape.window**2) for _ in patches]
         self._trunk = Tape(GRID, model.trunk)
-        self._encoders = [Tape(GRID, model.encoder) for _ in patches] if shape.survey else []
+        self._encoders = [Tape(GRID, model.encoder) for _ in patches] if shape.has_encoder else []
 
     def __call__(self, model: Model, patches: Sequence[Example], learn: bool) -> tuple[float, Parameters]:
         """The loss and, if `learn`, its gradient."""
@@ -78,7 +78,7 @@ class _Encoding:
     def backward(self, by_modulation: Sequence[Array]) -> Parameters:
         weights = self._model.parameters
         by_adjustment = np.stack(by_modulation[:-1])[:, :, : self._model.architecture.width].ravel()
-        by_code = weights["tuning"] @ by_adjustment + 2 * _SUPERVISION * self._miss
+        by_code = weights["modulation"] @ by_adjustment + 2 * _SUPERVISION * self._miss
         by_hidden = by_code * (1 - self.code**2)
         by_statistic = weights["code"] @ by_hidden / 4
         shares = self._attention[..., None] / self._attention.sum()
@@ -90,8 +90,8 @@ class _Encoding:
         ]
         by_weights = _summed([tape.take_weight_gradients() for tape in self._tapes])
         learnt, measured = np.split(self._statistics, [ENCODER_WIDTH])
-        return _by_name("survey", by_weights, _summed(slopes)) | {
-            "tuning": np.outer(self.code, by_adjustment),
+        return _by_name("encoder", by_weights, _summed(slopes)) | {
+            "modulation": np.outer(self.code, by_adjustment),
             "code_bias": by_hidden,
             "code": np.outer(learnt, by_hidden / 4),
             **({"measured": np.outer(measured, by_hidden)} if len(measured) else {}),

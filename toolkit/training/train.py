@@ -18,7 +18,7 @@ from toolkit.training.pages import TrainingPage
 
 _VALIDATION_PAGES = 48
 # The code's weights must grow far larger than a convolution's, so they take longer steps.
-_RATE_FACTORS = {"code": 4, "measured": 4, "tuning": 2}
+_RATE_FACTORS = {"code": 4, "measured": 4, "modulation": 2}
 
 
 @dataclass(frozen=True)

@@ -14,27 +14,15 @@ Exif = dict[int, Directory]
 DOCUMENT_NAME, DESCRIPTION, MAKE, MODEL, PAGE_NAME = 269, 270, 271, 272, 285
 DATE, ARTIST, COPYRIGHT, SOFTWARE = 306, 315, 33432, 305
 ORIENTATION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 274, 282, 283, 296
-WINDOWS_TITLE, WINDOWS_COMMENT, WINDOWS_AUTHOR, WINDOWS_KEYWORDS, WINDOWS_SUBJECT = _WINDOWS = range(
-    40091, 40096
-)
+_WINDOWS_TEXTS, _RATING = range(40091, 40096), 18246
+WINDOWS_TITLE, WINDOWS_COMMENT, WINDOWS_AUTHOR, WINDOWS_KEYWORDS, _ = _WINDOWS_TEXTS
+_WINDOWS = (*_WINDOWS_TEXTS, _RATING)
 TAKEN, FOCAL_LENGTH, _USER_COMMENT = 36867, 37386, 37510
 XMP, IPTC, PHOTOSHOP = 700, 33723, 34377  # where a TIFF holds its other metadata
 PREFIX = b"Exif\0\0"  # before the data in a JPEG, and wrongly elsewhere
 
 _CATALOGUE = {
-    MAIN: {
-        DOCUMENT_NAME,
-        DESCRIPTION,
-        MAKE,
-        MODEL,
-        PAGE_NAME,
-        DATE,
-        ARTIST,
-        COPYRIGHT,
-        *_WINDOWS,
-        18246,
-        TAKEN,
-    },
+    MAIN: {DOCUMENT_NAME, DESCRIPTION, MAKE, MODEL, PAGE_NAME, DATE, ARTIST, COPYRIGHT, TAKEN, *_WINDOWS},
     # The version; the dates, with their zones and fractions; the title and the photographer.
     PHOTO: {36864, TAKEN, 36868, 36880, 36881, 36882, 37520, 37521, 37522, _USER_COMMENT, 42038, 42039},
 }
@@ -111,7 +99,7 @@ def number(fields: Directory, tag: int) -> float | None:
 
 def text(fields: Directory, tag: int) -> str:
     data = fields[tag].data if tag in fields else b""
-    return decoded(data.decode("utf-16-le", "replace").encode() if tag in _WINDOWS else data)
+    return decoded(data.decode("utf-16-le", "replace").encode() if tag in _WINDOWS_TEXTS else data)
 
 
 def text_field(value: str) -> Field:

@@ -10,31 +10,8 @@ from toolkit.pages.metadata.text import decoded
 _ENCODING = (1, 90)
 _DATE, _TIME = 55, 60
 # Of record 2: the version, then what describes, dates, credits or protects the picture.
-_CATALOGUE = {
-    0,
-    4,
-    5,
-    12,
-    15,
-    20,
-    25,
-    40,
-    _DATE,
-    _TIME,
-    62,
-    63,
-    80,
-    85,
-    103,
-    105,
-    110,
-    115,
-    116,
-    118,
-    120,
-    122,
-    135,
-}
+_CATALOGUE = {0} | {4, 5, 12, 15, 20, 25, 40, 105, 120} | {_DATE, _TIME, 62, 63}
+_CATALOGUE |= {80, 85, 103, 110, 115, 116, 118, 122, 135}
 _NEVER = {125, 130, 131, 200, 201, 202}  # a caption as a picture, the old pixels' layout, and a preview
 _RESOURCE = 0x0404
 
