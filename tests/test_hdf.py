@@ -1,6 +1,9 @@
 """A store or model is an HDF5 file like any other, and a damaged one is never misread."""
 
+import os
 import shutil
+import signal
+import time
 from pathlib import Path
 
 import h5py
@@ -125,3 +128,23 @@ def test_a_newer_format_is_refused_by_name(tmp_path, monkeypatch):
         hdf.write(tmp_path / "s.h5", "store", {}, {})
     with pytest.raises(TkError, match="needs a newer tk"):
         load_store(tmp_path / "s.h5")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("job", ["write", "read"])
+def test_ctrl_c_lets_hdf5_finish_with_its_stream(tmp_path, monkeypatch, job):
+    path, closed = tmp_path / "f.h5", []
+    hdf.write(path, "model", {}, {"a": np.arange(3)})
+
+    class Interrupted(h5py.File):
+        def __exit__(self, *error):
+            time.sleep(0.1)
+            os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(0.1)
+            closed.append(super().__exit__(*error))
+
+    before = path.read_bytes()
+    monkeypatch.setattr(h5py, "File", Interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        hdf.write(path, "model", {}, {}) if job == "write" else hdf.read(path)
+    assert len(closed) == 1 and path.read_bytes() == before

@@ -9,11 +9,12 @@ import hashlib
 import json
 import math
 import mmap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import h5py
 import numpy as np
@@ -24,6 +25,8 @@ from toolkit.compute.arrays import Array
 from toolkit.compute.threads import parallel_map
 from toolkit.errors import TkError, UsageError
 from toolkit.hdf_layout import guarded_layout, layout
+
+_T = TypeVar("_T")
 
 VERSION = 2
 _MAGIC = b"textsr\n"
@@ -54,33 +57,43 @@ def write(
     text = np.frombuffer(json.dumps(settings).encode(), np.uint8)
     datasets = {name: np.ascontiguousarray(values) for name, values in {**arrays, "settings": text}.items()}
     checksums = _checksums(datasets)
-    with replacing(path, made_from=made_from) as temporary:
+    own = {"kind": kind, "version": VERSION, "checksums": json.dumps(checksums)}
+    with replacing(path, made_from=made_from) as temporary, temporary.open("r+b") as stream:
         # HDF5 only lays the file out: the bulk goes through Python, which reports a full disk cleanly.
-        table = {}
-        with temporary.open("r+b") as stream:
-            with h5py.File(stream, "w", userblock_size=_USER_BLOCK, alignment_interval=64) as file:
-                file.attrs.update(
-                    attributes or {}, kind=kind, version=VERSION, checksums=json.dumps(checksums)
-                )
-                for name, values in datasets.items():
-                    allocation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-                    allocation.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
-                    made = file.create_dataset(
-                        name, values.shape, values.dtype, dcpl=allocation, fill_time="never"
-                    )
-                    dtype, shape, checksum = checksums[name]
-                    table[name] = dtype, shape, made.id.get_offset() or 0, checksum
-            for name, values in datasets.items():
-                stream.seek(table[name][2])
-                stream.write(values.reshape(-1).view(np.uint8).data)
-            stream.flush()
-            header = {"kind": kind, "version": VERSION, "datasets": table}
-            header["structure"] = _structure_checksum(np.memmap(stream, np.uint8, "r"), table)
-            line = json.dumps(header, separators=(",", ":")).encode()
-            if len(line) > _USER_BLOCK - 32:
-                raise TkError(f"{path}: too many arrays for one file")
-            stream.seek(0)
-            stream.write(b"%s%08x\n%s\n" % (_MAGIC, crc32(line), line))
+        offsets = _uninterrupted(_lay_out, stream, datasets, {**(attributes or {}), **own})
+        table = {name: (*row[:2], offsets[name], row[2]) for name, row in checksums.items()}
+        for name, values in datasets.items():
+            stream.seek(offsets[name])
+            stream.write(values.reshape(-1).view(np.uint8).data)
+        stream.flush()
+        header = {"kind": kind, "version": VERSION, "datasets": table}
+        header["structure"] = _structure_checksum(np.memmap(stream, np.uint8, "r"), table)
+        line = json.dumps(header, separators=(",", ":")).encode()
+        if len(line) > _USER_BLOCK - 32:
+            raise TkError(f"{path}: too many arrays for one file")
+        stream.seek(0)
+        stream.write(b"%s%08x\n%s\n" % (_MAGIC, crc32(line), line))
+
+
+def _lay_out(
+    stream: BinaryIO, datasets: Mapping[str, Array], attributes: Mapping[str, Any]
+) -> dict[str, int]:
+    """Write HDF5's own structures, and return the offset of each dataset's room."""
+    offsets = {}
+    with h5py.File(stream, "w", userblock_size=_USER_BLOCK, alignment_interval=64) as file:
+        file.attrs.update(attributes)
+        for name, values in datasets.items():
+            allocation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+            allocation.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+            made = file.create_dataset(name, values.shape, values.dtype, dcpl=allocation, fill_time="never")
+            offsets[name] = made.id.get_offset() or 0
+    return offsets
+
+
+def _uninterrupted(function: Callable[..., _T], *arguments: Any) -> _T:
+    """Ctrl-C reaches only the main thread. Inside HDF5's calls to a stream, it would pass for a bad file."""
+    with ThreadPoolExecutor(1) as other:
+        return other.submit(function, *arguments).result()
 
 
 def read(path: Path, kind: str | None = None) -> Contents:
@@ -99,7 +112,7 @@ def _read(path: Path, stream: BinaryIO, kind: str | None) -> Contents:
         _check_kind(path, header, kind)
     data = np.frombuffer(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
     untouched = header and header["structure"] == _structure_checksum(data, header["datasets"])
-    found = layout(stream) if untouched else guarded_layout(stream)
+    found = _uninterrupted(layout, stream) if untouched else guarded_layout(stream)
     attributes = found["attributes"]
     facts = header or attributes
     _check_kind(path, facts, kind)

@@ -57,7 +57,6 @@ def test_a_signal_stops_it_in_mid_page_and_leaves_nothing(tmp_path, stop):
         [*TK, "sr", "in", "out", "--db", "slow"],
         cwd=tmp_path,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # background jobs ignore it
     ) as process:
         try:
             while not list(tmp_path.glob("out/.*")) and process.poll() is None:

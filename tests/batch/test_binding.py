@@ -5,6 +5,7 @@ import pytest
 from page_samples import save, scanned_pdf, text_page
 from PIL import Image
 
+from toolkit.compute import threads
 from toolkit.pages import read_pages
 
 
@@ -61,9 +62,11 @@ def test_a_folder_with_a_books_name_is_still_a_folder(run, tmp_path):
 
 
 @pytest.mark.parametrize("suffix", [".pdf", ".tif"])
-def test_memory_follows_one_page(run, tmp_path, suffix):
+def test_memory_follows_one_page(run, tmp_path, suffix, monkeypatch):
+    monkeypatch.setattr(threads, "_requested", 1)  # else the peak depends on how tasks happen to overlap
     page, peaks = text_page((400, 400)), []
-    for count in (2, 4, 30):  # the first loads the libraries
+    # The first loads the libraries. The second is long enough for encoding and enlarging to peak together.
+    for count in (2, 20, 46):
         for number in range(count):
             save(tmp_path / f"in/{number}.png", page)
         tracemalloc.start()

@@ -101,7 +101,10 @@ def _busy_patches(plane: Array, height: int, width: int) -> list[tuple[int, int]
     if rows * columns == 1:
         return [(0, 0)]
     lines = mirrored(plane[::4], 0, 0, rows * height // 4, columns * width).reshape(rows, -1, columns, width)
-    activity = np.concatenate([abs(np.diff(row.astype(np.int32))).sum((0, 2)) for row in lines])
+    # A step from pure black to pure white counts as one level. Else a dithered picture would speak for
+    # the grey print around it; on a bilevel page, the order stays the same.
+    wrap = np.iinfo(plane.dtype).max - 1
+    activity = np.concatenate([np.mod(abs(np.diff(row.astype(np.int32))), wrap).sum((0, 2)) for row in lines])
     order = np.argsort(-activity, kind="stable")
     busy = order[activity[order] >= 0.5 * activity[order[:_PATCHES]].mean()]
     chosen = busy[np.linspace(0, len(busy) - 1, min(_PATCHES, len(busy))).astype(int)]

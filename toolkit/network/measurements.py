@@ -38,8 +38,8 @@ def measure(levels: F32x2) -> F32x1:
     strength = np.log(energy) / 2
     peakedness = np.log(cubes / energy + _FLOOR) - strength
     skew = (skews / _SIDE**2 / energy)[3:5]  # halos and thin strokes unbalance a band
-    phases = np.sort(phases) * _BLOCK / _SIDE**2
-    blockiness = phases[:, -1] - phases[:, _BLOCK // 2]  # how far one line in eight stands out, as JPEG's do
+    lines = np.sort(phases) * _BLOCK / _SIDE**2
+    blockiness = lines[:, -1] - lines[:, _BLOCK // 2]  # how far one line in eight stands out, as JPEG's do
     inside = np.s_[_REACH:-_REACH, _REACH:-_REACH]
     return np.concatenate(
         [

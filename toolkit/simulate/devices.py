@@ -125,7 +125,8 @@ def ditherer(rng: np.random.Generator) -> Device:
             dots = np.asarray(Image.fromarray(grey).convert("1"))
         dithered = np.ones_like(dots)
         if partly:
-            dithered = np.rot90(np.indices(grey.shape)[0] < rng.uniform(0, 1.2) * len(grey), rng.integers(4))
+            upper = np.indices(grey.shape)[0] < rng.uniform(0, 1.2) * len(grey)
+            dithered = np.rot90(upper, int(rng.integers(4)))
         coarse = np.where(dithered, to_bytes(255.0 * dots), grey)
         return coarse, np.where(_repeated(dithered, scale), _repeated(coarse, scale), sharp)
 
