@@ -63,14 +63,14 @@ def test_a_folder_with_a_books_name_is_still_a_folder(run, tmp_path):
 
 @pytest.mark.parametrize("suffix", [".pdf", ".tif"])
 def test_memory_follows_one_page(run, tmp_path, suffix, monkeypatch):
-    monkeypatch.setattr(threads, "_requested", 1)  # else the peak depends on how tasks happen to overlap
+    monkeypatch.setattr(threads, "_requested", None)  # restores it; on several, the peak varies by chance
     page, peaks = text_page((400, 400)), []
     # The first loads the libraries. The second is long enough for encoding and enlarging to peak together.
     for count in (2, 20, 46):
         for number in range(count):
             save(tmp_path / f"in/{number}.png", page)
         tracemalloc.start()
-        assert len(run(f"sr in {count}{suffix}")[1]["in"]["pages"]) == count
+        assert len(run(f"sr in {count}{suffix} --threads 1")[1]["in"]["pages"]) == count
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < peaks[1] + 4 * (9 * page.nbytes)

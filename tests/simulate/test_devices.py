@@ -6,7 +6,7 @@ from scipy import ndimage
 from specimens import text_page
 
 from toolkit.network.measurements import MEASUREMENTS, measure
-from toolkit.simulate import devices, render
+from toolkit.simulate import camera, devices, render
 from toolkit.simulate.degrade import Degradation, degrade
 
 kinds = pytest.mark.parametrize("kind", devices.KINDS)
@@ -55,7 +55,26 @@ def test_a_bilevel_target_has_no_mark_that_its_input_lost(kind):
         assert (reduced(target, 3)[blank] > 250).all()
 
 
-@pytest.mark.parametrize("draw", [render.render_scan, render.render_print, render.render_digital])
+def test_a_denoiser_erases_a_crossbar_between_stems_and_keeps_the_stems():
+    letter = np.full((24, 24), 220, np.float32)
+    letter[4:20, [9, 12]], letter[12, 10:12] = 40, 160
+    smoothed = camera._along_edges(letter, 1.5)
+    assert smoothed[12, 10:12].min() > 190 and smoothed[8:16, [9, 12]].max() < 60
+
+
+def test_beside_a_dithered_part_the_print_is_wanted_sharp():
+    rng, mixed = np.random.default_rng(0), 0
+    for _ in range(12):
+        coarse, target = devices.ditherer(rng)(PAGE, 3, rng)
+        dots = np.isin(coarse, (0, 255)).repeat(3, 0).repeat(3, 1)
+        np.testing.assert_array_equal(target, np.where(dots, coarse.repeat(3, 0).repeat(3, 1), PAGE))
+        mixed += 0 < dots.mean() < 1
+    assert mixed
+
+
+@pytest.mark.parametrize(
+    "draw", [render.render_scan, render.render_print, render.render_digital, render.render_bilevel]
+)
 def test_a_seed_gives_one_page(draw):
     pages = [draw(seed, 160) for seed in (*range(12), 0)]
     np.testing.assert_array_equal(pages[0], pages[-1])

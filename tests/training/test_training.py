@@ -74,6 +74,11 @@ def test_the_papers_network_learns_to_beat_bicubic():
     assert rmse(truth, Network(progress.model).open(small)(0, 360)) < 0.75 * rmse(truth, plainly(small, 2, 3))
 
 
+def test_the_rate_holds_and_then_falls_to_the_last():
+    schedule = Schedule(rate=5, cool_down=0.4, last_rate=1)
+    assert [schedule.rate_at(share) for share in (0, 0.6, 0.8, 1)] == pytest.approx([5, 5, 3, 1])
+
+
 def test_validation_rows_are_never_trained_on():
     rows = np.arange(240, dtype=np.uint8)[:, None].repeat(30, 1)
     training, (validation,) = hold_aside([TrainingPage(rows, captured=rows[::3, ::3])])
