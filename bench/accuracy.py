@@ -1,6 +1,7 @@
 """The tables of docs/accuracy.md. A ratio is the mean RMSE over cubic spline's."""
 
 import io
+import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -200,15 +201,26 @@ def large(corpus: Path) -> None:
     print(harm(store, [case for pages in conditions.values() for case in pages]))
 
 
-def papers(corpus: Path) -> None:
-    """The first paper's table and curves, from the store that `large` builds; then the second's network."""
-    crops, model = WORK / "crops", WORK / "paper-model.h5"
+def first_paper(corpus: Path) -> None:
+    """Its table and curves, from the store that `large` builds."""
+    crops = WORK / "crops"
     crops.mkdir(exist_ok=True)
     for number, (truth, _) in enumerate(cases(corpus / "scans/test", 3)["paper"]):
         Image.fromarray(truth).save(crops / f"{number}.png")
-    print(
-        run(*TK, "compare", crops, "--db", WORK / "bilinear.h5", "--html", WORK / "first-paper.html").output
-    )
+    options = "--db", WORK / "bilinear.h5", "--html", WORK / "first-paper.html", "--json"
+    found = json.loads(run(*TK, "compare", crops, *options).output)
+    for name in "bilinear", "spline", "chang", "consistent":
+        row(name, [found["methods"][name][figure] for figure in ("rmse", "rmseb", "ratio")])
+    for curve in found["curves"]["hit_rates"]:
+        rates = (
+            np.interp(0.1, found["curves"]["errors"], curve[x]) for x in ("sufficiency", "predictability")
+        )
+        row(f"{curve['direction']}, {curve['share']:.0%} of the store", [f"{rate:.0f}" for rate in rates])
+
+
+def second_paper(corpus: Path) -> None:
+    model = WORK / "paper-model.h5"
+    WORK.mkdir(parents=True, exist_ok=True)
     methods = {"bicubic": CLASSICAL["bicubic"]}
     for units in 8, 32, 128, 256:
         options = "--paper", "--hidden", units, "--steps", 1500, "--rate", 0.01, "--force", "-q"
@@ -217,4 +229,4 @@ def papers(corpus: Path) -> None:
     table(methods, cases(corpus / "scans/test", 2))
 
 
-PARTS = real, simulated, own, phone, large, papers
+PARTS = real, simulated, own, phone, large, first_paper, second_paper
