@@ -3,8 +3,9 @@
 import logging
 import shutil
 import subprocess
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +29,7 @@ _BATCH = 8
 class Stage:
     steps: int
     rate: float  # at its start
+    soft: Mapping[float, float] = field(default_factory=dict)  # by scale, the share of soft originals
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,10 @@ class Network:
 
 
 NETWORKS = {
-    "accurate": Network("77c616b:db/starter-x3.h5", (3, 2, 4), Stage(7200, 1e-3), Stage(1500, 3.5e-4)),
-    "quick": Network("77c616b:db/quick-x3.h5", (3, 2, 4), Stage(4200, 1.5e-3), Stage(1200, 6e-4)),
+    "accurate": Network(
+        "77c616b:db/starter-x3.h5", (3, 2, 4), Stage(7200, 1e-3), Stage(1200, 3.5e-4, {2: 0.05})
+    ),
+    "quick": Network("77c616b:db/quick-x3.h5", (3, 2, 4), Stage(4200, 1.5e-3), Stage(1200, 6e-4, {2: 0.06})),
     "reducing": Network("e62087d:db/quick-x0.5.h5", (0.5,), None, Stage(600, 1e-3)),
 }
 
@@ -53,11 +57,11 @@ def train(name: str, network: Network, library: Library) -> dict[float, Path]:
     def files(stage: str) -> dict[float, Path]:
         return {scale: library.folder / f"{name}-{stage}-x{scale:g}.h5" for scale in network.scales}
 
-    def run(start: Path, targets: dict[float, Path], schedule: Schedule) -> None:
+    def run(start: Path, targets: dict[float, Path], schedule: Schedule, soft: float = 0) -> None:
         (scale, file), *others = targets.items()
         if not file.exists():
             logging.getLogger("toolkit").info("training %s", file.stem)
-            pages = library.training_pages(scale)
+            pages = library.training_pages(scale, soft)
             train_to_file(load_model(start), *pages, schedule, file, other_scales=dict(others))
 
     start, seed, finish = library.folder / f"{name}-start.h5", 100 * library.seed + 3, network.finish
@@ -68,7 +72,7 @@ def train(name: str, network: Network, library: Library) -> dict[float, Path]:
         run(start, files("joint"), schedule)
     for scale, file in files("finished").items():
         schedule = Schedule(finish.steps, seed=seed + 1, rate=finish.rate, cool_down=1, batch=_BATCH)
-        run(files("joint")[scale] if joint else start, {scale: file}, schedule)
+        run(files("joint")[scale] if joint else start, {scale: file}, schedule, finish.soft.get(scale, 0))
     return files("finished")
 
 

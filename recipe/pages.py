@@ -62,7 +62,7 @@ GENRES = {
     "starter": Genre(render.render_scan, 100),
     "bilevel": Genre(render.render_bilevel, 400, 0.065, ((devices.scanner, 1),)),
 }  # fmt: skip
-_SHARPENED = 0.5  # of the scans. With more, a soft original that was scanned well comes out too hard.
+_SHARPENED = 0.5  # of the scans
 _HELD_ASIDE = 50  # one page in so many
 
 
@@ -87,8 +87,8 @@ class Library:
         with np.load(file) as planes:
             return list(zip(*planes.values(), strict=True))
 
-    def training_pages(self, scale: float) -> tuple[list[TrainingPage], list[TrainingPage]]:
-        """Pages to train on, and others to validate on."""
+    def training_pages(self, scale: float, soft: float) -> tuple[list[TrainingPage], list[TrainingPage]]:
+        """Pages to train on, and others to validate on. `soft` adds that share of soft originals."""
         rng = np.random.default_rng(self.seed)
         if scale < 1:
             pages = [TrainingPage(half, original=whole) for whole, half in self.squares("originals")]
@@ -104,6 +104,9 @@ class Library:
                 if genre.share
                 for (page,) in self.squares(name)
             ]
+        if soft:
+            scans = self.squares("scans")[::3]
+            pages += [_scanned_well(page, soft / len(scans), rng) for (page,) in scans]
         return [page for n, page in enumerate(pages) if n % _HELD_ASIDE], pages[::_HELD_ASIDE]
 
 
@@ -113,6 +116,12 @@ def _sharpened(page: U8x2, rng: np.random.Generator) -> U8x2:
     return to_bytes(
         levels + rng.uniform(0.4, 1.2) * (levels - gaussian_filter(levels, rng.uniform(0.9, 1.5)))
     )
+
+
+def _scanned_well(page: U8x2, weight: float, rng: np.random.Generator) -> TrainingPage:
+    """A soft original on a flatbed. Under the other devices, it would make a network timid on all blur."""
+    original = to_bytes(gaussian_filter(page.astype(np.float32), rng.uniform(0.5, 1.2)))
+    return TrainingPage(original, devices=((devices.flatbed, 1),), weight=weight)
 
 
 def _render(name: str, typefaces: tuple[Typeface, ...], seed: int) -> tuple[Array, ...]:

@@ -23,7 +23,7 @@ def test_the_recipe_makes_every_shipped_file_and_resumes(tmp_path, monkeypatch):
         scale = network.scales[0]
         start = Model.untrained(Architecture.standard(scale, 8, 1))
         save_model(start, tmp_path / f"{name}-start.h5")
-        stage = recipe.Stage(3, 1e-3)
+        stage = recipe.Stage(3, 1e-3, network.finish.soft)
         networks[name] = recipe.Network("", network.scales, network.joint and stage, stage)
     recipe.rebuild(networks, library, db)
 

@@ -40,6 +40,11 @@ def scanner(rng: np.random.Generator) -> Device:
     return linear(random_degradation(rng))
 
 
+def flatbed(rng: np.random.Generator) -> Device:
+    """A scanner that adds noise and no blur."""
+    return linear(Degradation(0, sensor="area", noise=rng.uniform(1, 4)))
+
+
 def camera(rng: np.random.Generator) -> Device:
     return Camera.random(rng)
 
@@ -151,6 +156,11 @@ def later_generation(rng: np.random.Generator) -> Device:
 
 
 KINDS = (scanner, camera, oversampling_camera, renderer, thresholder, copier, ditherer, later_generation)
+
+
+def kind_number(kind: DeviceKind) -> int:
+    """Its place in KINDS."""
+    return KINDS.index(scanner if kind is flatbed else kind)
 
 
 def _repeated(plane: Array, scale: int) -> Array:

@@ -11,7 +11,7 @@ from toolkit.image.windows import mirrored
 from toolkit.network.encoder import PATCH
 from toolkit.network.model import Architecture
 from toolkit.simulate.degrade import Degradation
-from toolkit.simulate.devices import KINDS, Device, DeviceKind, camera, linear, scanner, thresholder
+from toolkit.simulate.devices import Device, DeviceKind, camera, kind_number, linear, scanner, thresholder
 from toolkit.training.pages import TrainingPage
 
 PATCHES_A_PAGE = 2  # they share a device and a degradation code, as the parts of a real page do
@@ -60,7 +60,7 @@ class Examples:
             return scanner(rng), None
         kinds, shares = zip(*(page.devices or _USUAL_DEVICES), strict=True)
         kind: DeviceKind = kinds[rng.choice(len(kinds), p=np.divide(shares, sum(shares)))]
-        return kind(rng), KINDS.index(kind)
+        return kind(rng), kind_number(kind)
 
     def _example(
         self, page: TrainingPage, corner: Array, device: Device, rng: np.random.Generator
