@@ -3,9 +3,8 @@
 import logging
 import shutil
 import subprocess
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +13,8 @@ import typer
 from recipe.pages import Library
 from toolkit import Settings, TkError, build_graph, learn, load_model, save_store
 from toolkit.cli.common import Threads, start_logging
+from toolkit.network.format import save_model
+from toolkit.network.model import Model
 from toolkit.simulate.typefaces import installed_typefaces
 from toolkit.store.contents import SCALES
 from toolkit.store.grow import new_store
@@ -29,7 +30,9 @@ _BATCH = 8
 class Stage:
     steps: int
     rate: float  # at its start
-    soft: Mapping[float, float] = field(default_factory=dict)  # by scale, the share of soft originals
+    soft: float = 0  # the share of soft originals on a flatbed...
+    clean: float = 0  # ...and of pages without grain on any scanner
+    kept: float = 1  # of its change to the weights: the balance between caution on those and boldness on blur
 
 
 @dataclass(frozen=True)
@@ -37,17 +40,21 @@ class Network:
     """No stage takes more than two hours on two cores."""
 
     start: str  # a commit and a file in it, which that commit's recipe made
-    scales: tuple[float, ...]  # the start is of the first
     joint: Stage | None  # at all scales in turn; its rate falls to the next stage's
-    finish: Stage  # at each scale alone
+    finish: dict[float, Stage]  # at each scale alone; the start is of the first
 
 
+_ACCURATE, _QUICK = Stage(1200, 3.5e-4), Stage(1200, 6e-4)
 NETWORKS = {
     "accurate": Network(
-        "77c616b:db/starter-x3.h5", (3, 2, 4), Stage(7200, 1e-3), Stage(1200, 3.5e-4, {2: 0.05})
+        "77c616b:db/starter-x3.h5",
+        Stage(7200, 1e-3),
+        {3: _ACCURATE, 2: replace(_ACCURATE, steps=600, soft=0.03, clean=0.05, kept=0.62), 4: _ACCURATE},
     ),
-    "quick": Network("77c616b:db/quick-x3.h5", (3, 2, 4), Stage(4200, 1.5e-3), Stage(1200, 6e-4, {2: 0.06})),
-    "reducing": Network("e62087d:db/quick-x0.5.h5", (0.5,), None, Stage(600, 1e-3)),
+    "quick": Network(
+        "77c616b:db/quick-x3.h5", Stage(4200, 1.5e-3), {3: _QUICK, 2: replace(_QUICK, soft=0.06), 4: _QUICK}
+    ),
+    "reducing": Network("e62087d:db/quick-x0.5.h5", None, {0.5: Stage(600, 1e-3)}),
 }
 
 
@@ -55,25 +62,37 @@ def train(name: str, network: Network, library: Library) -> dict[float, Path]:
     """The finished file for each scale. Stages whose files exist are passed over."""
 
     def files(stage: str) -> dict[float, Path]:
-        return {scale: library.folder / f"{name}-{stage}-x{scale:g}.h5" for scale in network.scales}
+        return {scale: library.folder / f"{name}-{stage}-x{scale:g}.h5" for scale in network.finish}
 
-    def run(start: Path, targets: dict[float, Path], schedule: Schedule, soft: float = 0) -> None:
+    def run(start: Path, targets: dict[float, Path], stage: Stage, schedule: Schedule) -> None:
         (scale, file), *others = targets.items()
         if not file.exists():
             logging.getLogger("toolkit").info("training %s", file.stem)
-            pages = library.training_pages(scale, soft)
+            pages = library.training_pages(scale, stage.soft, stage.clean)
+            schedule = replace(schedule, steps=stage.steps, rate=stage.rate, batch=_BATCH)
             train_to_file(load_model(start), *pages, schedule, file, other_scales=dict(others))
 
-    start, seed, finish = library.folder / f"{name}-start.h5", 100 * library.seed + 3, network.finish
+    start, seed = library.folder / f"{name}-start.h5", 100 * library.seed + 3
     if not start.exists():
         start.write_bytes(subprocess.check_output(["git", "show", network.start]))
-    if joint := network.joint:
-        schedule = Schedule(joint.steps, seed=seed, rate=joint.rate, last_rate=finish.rate, batch=_BATCH)
-        run(start, files("joint"), schedule)
-    for scale, file in files("finished").items():
-        schedule = Schedule(finish.steps, seed=seed + 1, rate=finish.rate, cool_down=1, batch=_BATCH)
-        run(files("joint")[scale] if joint else start, {scale: file}, schedule, finish.soft.get(scale, 0))
-    return files("finished")
+    if network.joint:
+        last_rate = max(stage.rate for stage in network.finish.values())
+        run(start, files("joint"), network.joint, Schedule(seed=seed, last_rate=last_rate))
+    made = files("finished")
+    for scale, stage in network.finish.items():
+        before = files("joint")[scale] if network.joint else start
+        run(before, {scale: made[scale]}, stage, Schedule(seed=seed + 1, cool_down=1))
+        if stage.kept < 1:
+            save_model(
+                _between(load_model(before), load_model(made[scale]), stage.kept), files("kept")[scale]
+            )
+            made[scale] = files("kept")[scale]
+    return made
+
+
+def _between(first: Model, second: Model, share: float) -> Model:
+    weights = {name: x + share * (second.parameters[name] - x) for name, x in first.parameters.items()}
+    return Model(first.architecture, weights)
 
 
 def build_starter(model_file: Path, scale: int, library: Library, target: Path) -> None:

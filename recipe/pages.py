@@ -87,8 +87,10 @@ class Library:
         with np.load(file) as planes:
             return list(zip(*planes.values(), strict=True))
 
-    def training_pages(self, scale: float, soft: float) -> tuple[list[TrainingPage], list[TrainingPage]]:
-        """Pages to train on, and others to validate on. `soft` adds that share of soft originals."""
+    def training_pages(
+        self, scale: float, soft: float, clean: float
+    ) -> tuple[list[TrainingPage], list[TrainingPage]]:
+        """Pages to train on, and others to validate on. `soft` and `clean` are shares of further pages."""
         rng = np.random.default_rng(self.seed)
         if scale < 1:
             pages = [TrainingPage(half, original=whole) for whole, half in self.squares("originals")]
@@ -104,9 +106,11 @@ class Library:
                 if genre.share
                 for (page,) in self.squares(name)
             ]
-        if soft:
-            scans = self.squares("scans")[::3]
-            pages += [_scanned_well(page, soft / len(scans), rng) for (page,) in scans]
+        if soft:  # under other devices, they would make a network timid on all blur
+            pages += _softened(self.squares("scans")[::3], (0.5, 1.2), devices.flatbed, soft, rng)
+        if clean:  # or a page without grain is taken for a bilevel master
+            squares = self.squares("prints")[::6] + self.squares("digital")[::3]
+            pages += _softened(squares, (0.2, 0.7), devices.scanner, clean, rng)
         return [page for n, page in enumerate(pages) if n % _HELD_ASIDE], pages[::_HELD_ASIDE]
 
 
@@ -118,10 +122,11 @@ def _sharpened(page: U8x2, rng: np.random.Generator) -> U8x2:
     )
 
 
-def _scanned_well(page: U8x2, weight: float, rng: np.random.Generator) -> TrainingPage:
-    """A soft original on a flatbed. Under the other devices, it would make a network timid on all blur."""
-    original = to_bytes(gaussian_filter(page.astype(np.float32), rng.uniform(0.5, 1.2)))
-    return TrainingPage(original, devices=((devices.flatbed, 1),), weight=weight)
+def _softened(
+    squares: list[Any], blurs: tuple[float, float], device: DeviceKind, share: float, rng: np.random.Generator
+) -> list[TrainingPage]:
+    originals = (gaussian_filter(page.astype(np.float32), rng.uniform(*blurs)) for (page,) in squares)
+    return [TrainingPage(to_bytes(x), devices=((device, 1),), weight=share / len(squares)) for x in originals]
 
 
 def _render(name: str, typefaces: tuple[Typeface, ...], seed: int) -> tuple[Array, ...]:

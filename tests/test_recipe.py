@@ -1,5 +1,6 @@
 """The recipe of the shipped networks, at toy size."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,11 +21,11 @@ def test_the_recipe_makes_every_shipped_file_and_resumes(tmp_path, monkeypatch):
     db.mkdir()
     networks = {}
     for name, network in recipe.NETWORKS.items():
-        scale = network.scales[0]
+        scale = next(iter(network.finish))
         start = Model.untrained(Architecture.standard(scale, 8, 1))
         save_model(start, tmp_path / f"{name}-start.h5")
-        stage = recipe.Stage(3, 1e-3, network.finish.soft)
-        networks[name] = recipe.Network("", network.scales, network.joint and stage, stage)
+        finish = {each: replace(stage, steps=3) for each, stage in network.finish.items()}
+        networks[name] = recipe.Network("", network.joint and recipe.Stage(3, 1e-3), finish)
     recipe.rebuild(networks, library, db)
 
     shipped = Path(__file__).parents[1] / "db"
@@ -36,6 +37,10 @@ def test_the_recipe_makes_every_shipped_file_and_resumes(tmp_path, monkeypatch):
         load_model(tmp_path / f"quick-{stage}-x3.h5").parameters for stage in ("joint", "finished")
     )
     assert second["measured"].any() and (first["trunk1"] != second["trunk1"]).any()
+
+    files = tmp_path / "accurate-joint-x2.h5", db / "starter-x2.h5", tmp_path / "accurate-finished-x2.h5"
+    before, shipped, after = (load_model(file).parameters["trunk1"] for file in files)
+    assert abs(before - after).max() > abs(shipped - after).max() > 0
 
     (tmp_path / "quick-finished-x3.h5").unlink()
     recipe.rebuild({"quick": networks["quick"]}, library, db)

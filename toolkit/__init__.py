@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from toolkit.store.format import load_store, save_store
     from toolkit.store.graph import build_graph
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Outcome",
     "Settings",
