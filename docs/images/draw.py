@@ -6,11 +6,11 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from toolkit import super_resolve
-from toolkit.simulate.camera import Camera
+from toolkit.simulate.degrade import Degradation, degrade
 
 HERE = Path(__file__).parent
 FONTS = Path("/usr/share/texmf/fonts/opentype/public/tex-gyre")
-SEED = 0  # of the phone
+PHONE = Degradation(0.6, noise=3, jpeg=80)
 LINES = (
     ("texgyreschola-bold", 38, "The Harbour Accounts"),
     ("texgyreschola-regular", 33, "Every vessel that lay at the quay"),
@@ -25,9 +25,7 @@ for number, (font, size, text) in enumerate(LINES):
     ImageDraw.Draw(page).text(
         (24, 14 + 55 * number), text, 28, ImageFont.truetype(FONTS / f"{font}.otf", size)
     )
-rng = np.random.default_rng(SEED)
-square = np.pad(page, ((0, page.width - page.height), (0, 0)), "edge")
-sample = Camera.random(rng)(square, 3, rng)[0][: page.height // 3]
+sample = degrade(np.asarray(page), 3, PHONE, np.random.default_rng(0))
 Image.fromarray(sample).save(HERE / "sample.png", dpi=(100, 100))
 
 plain = Image.fromarray(sample).resize(page.size, Image.Resampling.LANCZOS)

@@ -50,7 +50,8 @@ def plain_stack(x, weights, shape):
 
 
 @pytest.mark.parametrize(
-    "shape", [Architecture(3, 40, 2, has_encoder=False), Architecture(2, 5, 1, sigmoid=True, encoded=False)]
+    "shape",
+    [Architecture(3, 40, 2, has_encoder=False), Architecture(2, 5, 1, sigmoid=True, has_encoder=False)],
 )
 def test_gradients_match_differences(shape):
     model, grid, rng = shaken(shape), Grid(20, 28), np.random.default_rng(0)

@@ -13,8 +13,8 @@ from toolkit.image.windows import tiles
 
 _LEGIBLE = 6.5  # the typical x-height in multiples of the blur, under which a page is doubtful
 # A line's share of interpolation is the product of these two ramps, which bench/digits.py checks.
-_BY_HEIGHT = (5.8, 6.3), (0.65, 0)  # a line of digits 4 pixels high measures 5.3 once it is blurred
-_BY_BLUR = (0.73, 0.77), (0, 1)  # sharp print needs no softening, however small it is
+_BY_HEIGHT = (5.7, 6.3, 7.2), (0.6, 0.3, 0)  # a line of digits 4 pixels high measures 5.3 once it is blurred
+_BY_BLUR = (0.68, 0.72), (0, 1)  # sharp print needs no softening, however small it is
 # A page is doubtful too if this much softening covers these shares of its lines and of its area.
 _SOFT, _SOFT_LINES, _SOFT_AREA = 0.3, 0.15, 0.02
 
