@@ -84,7 +84,7 @@ class Camera:
         if straight or rng.random() < 0.58:
             return usual
         # A sensor that is binned for a small picture aliases: hairlines fall between its samples, and the
-        # blur comes afterwards. Without it, a network puts too much trust in a crossbar's absence.
+        # blur comes afterwards.
         return replace(
             usual,
             blur=(uniform(0.2, 0.5), uniform(0.2, 0.5)),
