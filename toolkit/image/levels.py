@@ -11,7 +11,7 @@ from toolkit.image.windows import tiles
 
 # A page is ordinary if its lightest level and its range reach these. Others are brought to the next two.
 _DIMMEST, _FAINTEST = 128, 70
-_PAPER, _CONTRAST = 220, 140  # which leaves room for sharpened ink below
+_PAPER, _CONTRAST = 220, 175  # which leaves room for sharpened ink below
 _BARE = 0.01  # the share of the densest page that is bare paper
 _BLANK = 40  # times the grain of that share: the range of a whole page of bare paper
 _ROUGHEST = 2.0  # levels to which stretching may raise the grain; that is noise of about 5 levels
