@@ -146,15 +146,15 @@ def pages(corpus: Path) -> None:
 def wide(corpus: Path) -> None:
     """Seconds an input pixel against the A4 page's, with the time of a tiny page taken off."""
     area = np.prod(Image.open(A4).size)
-    for command, options in ("sr", []), ("nn-resize", []):
-        start = enlarge(command, PAGES / "tiny/0.png", *options).seconds
-        usual = enlarge(command, A4, *options).seconds - start
-        cases = [(f"{name}.tif", options, 1) for name in ("colour", "16-bit", "bilevel", "halftone", "noise")]
+    for command in "sr", "nn-resize":
+        start = enlarge(command, PAGES / "tiny/0.png").seconds
+        usual = enlarge(command, A4).seconds - start
+        cases = [(f"{name}.tif", [], 1) for name in ("colour", "16-bit", "bilevel", "halftone", "noise")]
         cases += [
-            ("scan.pdf", options, 1),
-            ("ten-times.tif", options, 10),
-            ("200000x40.tif", options, 8e6 / area),
-            ("tiny", options, 2000 * 32**2 / area),
+            ("scan.pdf", [], 1),
+            ("ten-times.tif", [], 10),
+            ("200000x40.tif", [], 8e6 / area),
+            ("tiny", [], 2000 * 32**2 / area),
         ]
         cases += [
             ("one/a4.tif", ["--scale", 2], 1),

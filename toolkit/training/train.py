@@ -30,9 +30,8 @@ class Schedule:
     seed: int = 0
     rate: float = 4e-3
     warm_up: int = 60  # steps
-    cool_down: float = (
-        0.6  # the last share of a run, in which the rate falls; until then its length can change
-    )
+    # The last share of a run, in which the rate falls. Until then, the run's length can change.
+    cool_down: float = 0.6
     last_rate: float = 0
     # Pages a step. Each is one thread's task, so for a given batch the thread count changes no sum.
     batch: int = field(default_factory=lambda: min(max(4, thread_count()), 32))
