@@ -8,8 +8,9 @@ from PIL import ImageFont
 from specimens import PHONE, SCANNER, coarse, lettered, plainly, rmse, text_page
 
 from toolkit import nn_resize, super_resolve
+from toolkit.image.doubt import assess, was_compressed
 from toolkit.image.resize import resize_pixels
-from toolkit.simulate.degrade import Degradation
+from toolkit.simulate.degrade import Degradation, through_jpeg
 
 
 def perfectly(truth, capture):
@@ -53,3 +54,33 @@ def test_only_tiny_blurred_lines_are_softened(turn):
     assert softness(PHONE, np.s_[:150]) > 0.4
     assert softness(PHONE, np.s_[150:]) < 0.1
     assert softness(SCANNER, np.s_[:150]) < 0.1
+
+
+FIGURES, WORDS = "5068 3956 8603 6589 " * 4, "a shy dog by the quay kept jumping " * 3
+
+
+def softened(text, size, capture):
+    """The share of interpolation in the typical line."""
+    page = lettered([text[n:] for n in range(12)], size, (300, 600))
+    found = assess(coarse(page, 3, capture)).softness
+    return 0 if found is None else np.median(found)
+
+
+def test_figures_are_softened_from_a_larger_size_than_words_which_have_context():
+    assert softened(FIGURES, 21, PHONE) > 0.25 > 0.05 > softened(WORDS, 21, PHONE)
+
+
+def test_a_wider_blur_softens_larger_figures():
+    assert softened(FIGURES, 25, Degradation(1.3, noise=3)) > 0.5 > 0.1 > softened(FIGURES, 25, PHONE)
+
+
+def test_jpeg_makes_doubtful_what_a_slight_blur_alone_does_not():
+    lossy, lossless = Degradation(0.42, jpeg=80), Degradation(0.42)
+    assert softened(FIGURES, 19, lossy) > 0.5 > 0.1 > softened(FIGURES, 19, lossless)
+
+
+@pytest.mark.parametrize("paper", [235, 255])
+@pytest.mark.parametrize("quality", [0, 30, 60, 80])
+def test_compression_is_found_on_the_grid_of_its_blocks(quality, paper):
+    page = coarse(text_page(0, 24, paper=paper), 3, SCANNER)
+    assert was_compressed((through_jpeg(page, quality) if quality else page)[3:, 5:]) is bool(quality)

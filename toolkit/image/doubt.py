@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from toolkit.compute.arrays import Array, F32x2
 from toolkit.image.filters import boxes, local_max, smooth
@@ -13,13 +14,20 @@ from toolkit.image.windows import tiles
 
 _LEGIBLE = 6.5  # the typical x-height in multiples of the blur, under which a page is doubtful
 # A line's share of interpolation is the product of these two ramps, which bench/digits.py checks.
-_BY_HEIGHT = (5.7, 6.3, 7.2), (0.6, 0.3, 0)  # a line of digits 4 pixels high measures 5.3 once it is blurred
-_BY_BLUR = (0.68, 0.72), (0, 1)  # sharp print needs no softening, however small it is
+_BY_HEIGHT = (5.6, 6.4, 7.0), (0.7, 0.6, 0)  # a line of digits 5 pixels high measures 6.4 once it is blurred
+_BY_BLUR = (0.78, 0.84), (0, 1)  # sharp print needs no softening, however small it is
+_BLUR_OF_JPEG = 0.16  # what its lost detail counts for, though it leaves edges as narrow as they were
+# A line with ascenders is of words. Their letters vouch for each other, so it counts as this much taller.
+_WORDS = (2.2, 2.7), (0, 0.9)
+_USUAL_BLUR, _HEIGHT_PER_BLUR = 1.0, 3  # under a wider blur than a phone's, a line counts as lower
 # A page is doubtful too if this much softening covers these shares of its lines and of its area.
 _SOFT, _SOFT_LINES, _SOFT_AREA = 0.3, 0.15, 0.02
 
 _TILE, _TILES = 16, 512  # in which the blur is measured
 _STEEP = 0.3  # the share of the steepest slopes from which a slope is print's, and not grain's
+_BUSIEST = 48  # of those tiles, in which a JPEG is sought
+_ZERO = 4  # levels; clipping at white leaves so much of a cosine that was zero
+_LEFT_BY_JPEG = 0.87  # at most, of the cosines that are not zero on any grid beside its own
 
 
 @dataclass(frozen=True)
@@ -37,8 +45,12 @@ def assess(plane: Array) -> Doubt:
         return Doubt()
     width, in_lines = blur(grey), found.lines > 0
     doubtful = found.height < _LEGIBLE * width
+    heights = found.lines[in_lines] + np.interp(found.ascents[in_lines], *_WORDS)
+    heights -= _HEIGHT_PER_BLUR * max(width - _USUAL_BLUR, 0)
     shares = np.zeros_like(found.lines)
-    shares[in_lines] = np.interp(found.lines[in_lines], *_BY_HEIGHT) * np.interp(width, *_BY_BLUR)
+    shares[in_lines] = np.interp(heights, *_BY_HEIGHT)
+    if shares.any():
+        shares *= np.interp(width + _BLUR_OF_JPEG * was_compressed(grey), *_BY_BLUR)
     if not shares.any():
         return Doubt(found.height, doubtful)
     soft = np.count_nonzero(shares > _SOFT)
@@ -54,6 +66,17 @@ def blur(grey: Array) -> float:
     """
     sample = tiles(grey, min(_TILE, *grey.shape), _TILES).astype(np.float32)
     return max(_edge_width(sample), _edge_width(sample.swapaxes(1, 2)))
+
+
+def was_compressed(grey: Array) -> bool:
+    """Whether the print went through a lossy JPEG, which zeroes cosines on the grid of its blocks alone."""
+    sample = tiles(grey, _TILE, _TILES).astype(np.float32)
+    sample = sample[np.argsort(sample.std((1, 2)))[-_BUSIEST:]]
+    blocks = sliding_window_view(sample[:, 1:, 1:], (8, 8), (1, 2))  # on each of the 64 grids
+    cosines = np.cos(np.outer(np.arange(1, 8), np.arange(0.5, 8)) * np.pi / 8) / 2
+    counts = (abs(cosines @ blocks @ cosines.T) > _ZERO).sum((0, 3, 4))
+    beside = np.min([np.roll(counts, (y, x), (0, 1)) for y in (-1, 1) for x in (-1, 1)], 0)
+    return bool((counts < _LEFT_BY_JPEG * beside).any())
 
 
 def _edge_width(sample: Array) -> float:

@@ -36,6 +36,7 @@ class Print:
     height: float  # the typical x-height in pixels
     sideways: bool
     lines: F32x2  # (strips, rows) of upright text: the whole height of the small line that is there, or 0
+    ascents: F32x2  # likewise, how much of that is beyond its body: ascenders, descenders and blur
 
 
 def text_height(grey: U8x2) -> float | None:
@@ -48,13 +49,13 @@ def find_print(grey: U8x2) -> Print | None:
     from PIL import Image
 
     best_support, best = 0.0, None
-    finest: dict[int, F32x2] = {}
+    finest: dict[int, tuple[F32x2, F32x2]] = {}
     plane, reduction = np.ascontiguousarray(grey), 1
     while min(plane.shape) >= 2 * _NARROWEST_WHEN_REDUCED:
         for sideways, profiles in enumerate(_profiles(plane)):
-            widths, masses, feet = (np.zeros(profiles.shape, np.float32) for _ in range(3))
-            _find_humps(profiles, widths, masses, feet)
-            finest.setdefault(sideways, feet)
+            widths, masses, feet, ascents = np.zeros((4, *profiles.shape), np.float32)
+            _find_humps(profiles, widths, masses, feet, ascents)
+            finest.setdefault(sideways, (feet, ascents))
             narrowest = _NARROWEST if reduction == 1 else _NARROWEST_WHEN_REDUCED
             support, width = _commonest_hump(widths, masses, narrowest)
             # An edge keeps its contrast when the page is halved, but has half the rows.
@@ -64,7 +65,7 @@ def find_print(grey: U8x2) -> Print | None:
                     (math.sqrt(width**2 - _SPREAD) * reduction, bool(sideways)),
                 )
         plane, reduction = np.asarray(Image.fromarray(plane).reduce(2)), 2 * reduction
-    return Print(*best, finest[best[1]]) if best else None
+    return Print(*best, *finest[best[1]]) if best else None
 
 
 def _profiles(plane: U8x2) -> list[I32x2]:
@@ -135,8 +136,10 @@ def _flank(profile: I32x1, peak: int, step: int, share: float) -> float:
 
 
 @kernel
-def _find_humps(profiles: I32x2, widths: Out[F32x2], masses: Out[F32x2], feet: Out[F32x2]) -> None:
-    """Note each hump's width and summed contrast at its peak, and the width of its foot all along that."""
+def _find_humps(
+    profiles: I32x2, widths: Out[F32x2], masses: Out[F32x2], feet: Out[F32x2], ascents: Out[F32x2]
+) -> None:
+    """Note each hump's width and summed contrast at its peak, and its foot's measures all along that."""
     for strip in range(len(profiles)):
         profile = profiles[strip]
         for y in range(1, len(profile) - 1):
@@ -151,3 +154,4 @@ def _find_humps(profiles: I32x2, widths: Out[F32x2], masses: Out[F32x2], feet: O
                 if above + below < np.inf and widths[strip, y] >= _NARROWEST:
                     for row in range(int(y - above) + 1, int(np.ceil(y + below))):
                         feet[strip, row] = above + below
+                        ascents[strip, row] = above + below - widths[strip, y]
