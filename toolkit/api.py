@@ -72,11 +72,12 @@ def learn(
     """
     from toolkit.refining import refine, wants_tiles
     from toolkit.store.harvest import harvest
+    from toolkit.store.likeness import with_samples
     from toolkit.store.teaching import passes_over
     from toolkit.store.tiles import Tiling
 
     store = start if isinstance(start, Store) else new_store(start or Settings())
-    tiling = Tiling(store.settings.scale, on=wants_tiles(store, minutes))
+    tiling = Tiling(store.settings.scale, refining=wants_tiles(store, minutes))
 
     def make(source: Source, quota: int) -> Pairs:
         passes = tiling.sampler(source.digest, quota)(passes_over(greys[source], None, store.settings))
@@ -84,5 +85,5 @@ def learn(
 
     greys = {Source.of_array(grey): grey for grey in (ordinary_grey(as_pixels(page)) for page in pages)}
     fresh = [(source, partial(make, source)) for source in greys if source not in store.sources]
-    grown = add_sources(store, fresh, max_pairs, shrink=shrink)
+    grown = with_samples(add_sources(store, fresh, max_pairs, shrink=shrink), tiling.tiles)
     return refine(grown, tiling.tiles, minutes).store if tiling.tiles else grown

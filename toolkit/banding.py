@@ -16,6 +16,7 @@ from toolkit.patches import trust
 from toolkit.patches.primitives import BLOCK, at_sites, sites_near
 from toolkit.patches.refinement import Refinement
 from toolkit.store.contents import Store
+from toolkit.store.likeness import likeness
 from toolkit.store.probing import examine, glance
 
 # Rows beyond a band on which it depends: a block for beliefs, those for trust, and one for patches.
@@ -38,6 +39,7 @@ def store_enlarger(store: Store, *, consistent: bool = True) -> Callable[[Array]
 def store_bands(plane: Array, store: Store, constants: Constants) -> Iterator[Band]:
     height, width = (side * store.settings.scale for side in plane.shape)
     base_rows = store.base.open(plane)
+    alike = likeness(store, plane)
     opened = cache(lambda: store.refined_base.open(plane))  # only if some of the print is familiar
 
     def refined_rows(offset: int, top: int, bottom: int) -> F32x2:
@@ -50,18 +52,18 @@ def store_bands(plane: Array, store: Store, constants: Constants) -> Iterator[Ba
         base = np.concatenate([shared, base]) if len(shared) else base
         shared = base[max(0, bottom - _HALO) - first :].copy()
         wanted = range(top - first, bottom - first)
-        for band in _corrected(base, partial(refined_rows, first), wanted, store, constants):
+        for band in _corrected(base, partial(refined_rows, first), wanted, store, constants, alike):
             yield replace(band, top=band.top + first)
 
 
 def _corrected(
-    base: F32x2, refined: Rows, wanted: range, store: Store, constants: Constants
+    base: F32x2, refined: Rows, wanted: range, store: Store, constants: Constants, alike: float | None
 ) -> Iterator[Band]:
     """The `wanted` rows, in as many parts as the number of their sites demands."""
-    if constants.wary and (count := glance(base, store, constants.sites_per_block)):
+    if constants.wary and (count := glance(base, store, constants.sites_per_block, alike)):
         yield Band(wanted.start, base[wanted.start : wanted.stop], count)
         return
-    known = examine(base, store, constants.sites_per_block)
+    known = examine(base, store, constants.sites_per_block, alike)
     trusted = known.trust if constants.wary else np.ones_like(known.trust)
     refinement = Refinement.of(base, refined, known.refinement) if known.refinement.any() else None
     changed = trusted + at_sites(known.refinement, known.sites) > 0

@@ -33,9 +33,9 @@ CONSTANTS = {  # by the store's base
     "bilinear": Constants(ridge=0.2, sites_per_block=48, coupling=0.1, reserve=0.05, gain=1.08, wary=False),
     "net": Constants(ridge=0.4, sites_per_block=40, coupling=0.1, reserve=0.1, gain=1.0, wary=True),
 }
-# What the refined network and the pairs each give up to the other, as fitted by least squares. It is
-# under a half because both are cautious, and err in different ways.
-_OVERLAP = 0.38
+# What the refined network and the pairs each give up to the other. They keep more than one whole between
+# them, because both are cautious, and err in different ways.
+_NETWORK_YIELDS, _PAIRS_YIELD = 0.2, 0.7
 _LEEWAY = 0.1  # strangeness forgiven to a refined network; at 0.3, one that knew only 8s closed some 6s
 
 
@@ -54,8 +54,8 @@ def neighbour_embedding(
     if refinement:
         # Both tell what the general network lacks, so the pairs add only what the refined one has left.
         added, weights = refinement.details(base, sites), at_sites(refinement.weights, sites)
-        details *= (gains * (1 - _OVERLAP * weights))[:, None]
-        details += added * (1 - _OVERLAP * trust)[:, None]
+        details *= (gains * (1 - _PAIRS_YIELD * weights))[:, None]
+        details += added * (1 - _NETWORK_YIELDS * trust)[:, None]
         gains, strangeness = np.ones_like(gains), neighbours.strangeness - _LEEWAY * weights
         details *= restraint(details, gains, primitives.contrasts, strangeness)[:, None]
         return blend(refinement.levels, rows, sites, details - added, gains, constants.reserve)

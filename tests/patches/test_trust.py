@@ -62,4 +62,4 @@ def test_a_refined_network_is_used_only_where_the_pairs_find_the_print_familiar(
     store = learn([text_page(0)], max_pairs=2000, minutes=0)
     # Two near, agreeing pools: one lies amid its neighbours, and the other to one side of them.
     pools = np.array([[0.4, 0.65], [np.log(0.05)] * 2, [0.5, 0.5], [1, 1]])
-    np.testing.assert_array_equal(probing._judge(pools, store)[2], [1, 0])
+    np.testing.assert_array_equal(probing._judge(pools, store, None)[2], [1, 0])

@@ -126,7 +126,7 @@ def test_the_two_networks_are_mixed_without_seams_and_within_limits():
 def test_what_is_held_aside_is_not_learnt_and_a_long_file_leaves_few_tiles():
     page = np.vstack([text_page(0), np.full((900, 480), 235, np.uint8)])
     page[:, 0] = np.arange(len(page)) // 12  # numbers the rows
-    tiling = Tiling(3, on=True)
+    tiling = Tiling(3, refining=True)
     sample = tiling.sampler("a", 0)
     learnt = [*sample([TrainingPage(page)] * 2), *(tile.page for tile in tiling.tiles if not tile.aside)]
     (aside,) = [tile.page.target for tile in tiling.tiles if tile.aside]
@@ -182,7 +182,7 @@ def test_no_gain_is_said_with_what_would_help(db, runs, caplog, rows, said):
 
 
 def test_tiles_and_the_refined_network_come_back_from_the_file(db, store):
-    tiling, valid = Tiling(3, on=True), np.tile(np.arange(480) < 300, (360, 1))
+    tiling, valid = Tiling(3, refining=True), np.tile(np.arange(480) < 300, (360, 1))
     tiling.sampler(store.sources[1].digest, 0)([TrainingPage(TRUTH, coarse(TRUTH), valid=valid)])
     store = replace(store, tiles=(*tiling.tiles, *store.tiles))
     save_store(store, db)

@@ -78,17 +78,18 @@ def build_db(
     """
     from toolkit.atomic import check_writable
     from toolkit.refining import Refined, refine, wants_tiles
-    from toolkit.store.captures import origins, text_height_of
+    from toolkit.store.captures import origins, page_with_text
     from toolkit.store.contents import Settings
     from toolkit.store.format import load_store, save_store, writing_turn
     from toolkit.store.grow import NoRoom, add_sources, new_store, remove_sources
+    from toolkit.store.likeness import with_samples
     from toolkit.store.rendered import rendered_harvesters
     from toolkit.store.scans import Intake, check_renewal, check_settings, named_sources
     from toolkit.store.skipped import load_skipped, save_skipped
     from toolkit.store.tiles import Tiling
 
     given: dict[str, Any] = {"scale": scale, "base": base and base.value, "blur": blur, "for_dpi": for_dpi}
-    given["text_height"] = like and text_height_of(like)
+    coarse, given["text_height"] = page_with_text(like) if like else (None, None)
     asked = {name: value for name, value in given.items() if value is not None}
     settings = Settings(**asked)
     if remove and (pair or max_pairs or rendered or renew or not scans):
@@ -102,7 +103,7 @@ def build_db(
         old = load_store(db) if exists else new_store(settings)
         check_settings(old.settings, asked, db)
         start = replace(new_store(old.settings), attributes=old.attributes) if renew else old
-        tiling = Tiling(old.settings.scale, on=wants_tiles(start, minutes))
+        tiling = Tiling(old.settings.scale, refining=wants_tiles(start, minutes))
         intake = Intake(load_skipped(db, old.settings), tiling)
         harvesters = intake.harvesters(start, wanted) + rendered_harvesters(start, rendered)
         if renew:
@@ -119,6 +120,7 @@ def build_db(
         if renew:
             check_renewal(old, store.sources, db)
         if store is not start:
+            store = with_samples(store, tiling.tiles, coarse)
             refined = (
                 refine(store, tiling.tiles, minutes, report) if tiling.tiles or remove else Refined(store)
             )
@@ -128,7 +130,7 @@ def build_db(
             save_store(store, db, made_from=origins(intake.learnt, db))
             totals = f"{change:+} sources; {len(store.pairs):,} pairs from {len(store.sources)}"
             _log.info("%s: %s%s", db, totals, "; next, run tk build-graph" * bool(store.pairs.waiting.any()))
-            if tiling.on and (intake.learnt or refined.gain is not None):
+            if tiling.refining and (intake.learnt or refined.gain is not None):
                 _give_verdict(db, refined)
         elif exists:
             _log.info("%s: nothing new", db)

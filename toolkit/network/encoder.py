@@ -70,9 +70,12 @@ def modulations(model: Model, code: F32x1 | None) -> list[F32x2]:
 
 def modulate_for_page(model: Model, plane: Array) -> list[F32x2]:
     """The trunk's modulations for this uint8 or uint16 page."""
+    code = encode(model, page_statistics(model, plane)) if model.architecture.has_encoder else None
+    return modulations(model, code)
+
+
+def page_statistics(model: Model, plane: Array) -> F32x1:
     shape = model.architecture
-    if not shape.has_encoder:
-        return modulations(model, None)
     # A page that is smaller than a patch gets a smaller one, with the two rings that do not count outside it.
     grid = Grid(*(min(PATCH, math.ceil(length / shape.stride / TILE + 1) * TILE) for length in plane.shape))
     sides = grid.rows * shape.stride, grid.columns * shape.stride
@@ -87,12 +90,11 @@ def modulate_for_page(model: Model, plane: Array) -> list[F32x2]:
             layer.run(grid, grid.tiles, source, target, modulation)
             source, target = target, source
         weights = attention(levels, shape.margin, shape.stride)
-        return statistics(model, energies(grid.read(source, ENCODER_WIDTH), weights), levels), float(
-            weights.sum()
-        )
+        found = energies(grid.read(source, ENCODER_WIDTH), weights)
+        return statistics(model, found, levels), float(weights.sum())
 
     by_patch, weights = zip(*parallel_map(look, _busy_patches(plane, *sides)), strict=True)
-    return modulations(model, encode(model, np.average(by_patch, 0, weights).astype(np.float32)))
+    return np.average(by_patch, 0, weights).astype(np.float32)
 
 
 def _busy_patches(plane: Array, height: int, width: int) -> list[tuple[int, int]]:

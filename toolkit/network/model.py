@@ -64,6 +64,11 @@ class Architecture:
         """Input pixels that a window reaches beyond its cell."""
         return (self.window - self.stride) // 2
 
+    @property
+    def statistics(self) -> int:
+        """How many numbers the encoder finds for a page."""
+        return self.has_encoder * ENCODER_WIDTH + self.measured * MEASUREMENTS
+
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """The shape of each parameter, by name."""
         inputs, width, narrow = self.window**2, self.width, ENCODER_WIDTH

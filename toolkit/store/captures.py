@@ -46,10 +46,11 @@ def digest_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def text_height_of(path: Path) -> float:
+def page_with_text(path: Path) -> tuple[U8x2, float]:
+    """The first, and the height of its text."""
     for page in read_greys(path):
         if height := text_height(page):
-            return round(height, 2)
+            return page, round(height, 2)
     raise TkError(f"{path}: no text was found in it, so it cannot show a size")
 
 

@@ -73,6 +73,7 @@ class Store:
     attributes: dict[str, Any] = field(default_factory=dict)  # that other programs gave its file
     tiles: tuple[Tile, ...] = ()  # of the sources that were added with refining on
     refined: Model | None = None  # `model` after training on all the tiles that are not held aside
+    statistics: dict[str, F32x2] = field(default_factory=dict)  # by a source's digest; see `likeness`
 
     @property
     def base(self) -> Base:

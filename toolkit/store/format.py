@@ -44,6 +44,8 @@ def save_store(store: Store, path: Path | str, *, made_from: Sequence[Path] = ()
     arrays["projection"] = store.projection
     if store.tiles:
         arrays |= _tile_arrays(store)
+    if store.statistics:
+        arrays |= _statistics_arrays(store)
     if store.refined:
         arrays |= {_REFINED + name: values for name, values in model_parts(store.refined)[1].items()}
     hdf.write(Path(path), "store", settings, arrays, made_from=made_from, attributes=store.attributes)
@@ -107,7 +109,26 @@ def store_from(contents: hdf.Contents, path: Path) -> Store:
         store = Store(
             settings, model, projection, sources, pairs, index, indexed, widest_angle, contents.attributes
         )
-        return replace(store, tiles=_tiles_from(arrays, store), refined=_refined_from(contents, store))
+        tiles, statistics = _tiles_from(arrays, store), _statistics_from(arrays, store)
+        return replace(store, tiles=tiles, statistics=statistics, refined=_refined_from(contents, store))
+
+
+def _statistics_arrays(store: Store) -> dict[str, Array]:
+    digests = [source.digest for source in store.sources]
+    numbers = [np.full(len(rows), digests.index(each), np.int32) for each, rows in store.statistics.items()]
+    rows = np.vstack(list(store.statistics.values()))
+    return {"statistics/sources": np.concatenate(numbers), "statistics/values": rows}
+
+
+def _statistics_from(arrays: dict[str, Array], store: Store) -> dict[str, Array]:
+    if "statistics/values" not in arrays:
+        return {}
+    numbers, rows = arrays["statistics/sources"], arrays["statistics/values"]
+    width = store.model and store.model.architecture.statistics
+    hdf.require(
+        rows.shape == (len(numbers), width) and np.isfinite(rows).all(), "the statistics are misshapen"
+    )
+    return {source.digest: rows[numbers == n] for n, source in enumerate(store.sources) if n in numbers}
 
 
 def _refined_from(contents: hdf.Contents, store: Store) -> Model | None:

@@ -121,6 +121,7 @@ def remove_sources(store: Store, digests: Collection[str]) -> Store:
         sources=sources,
         pairs=replace(smaller.pairs, sources=renumbered),
         tiles=tuple(tile for tile in store.tiles if tile.digest not in digests),
+        statistics={digest: rows for digest, rows in store.statistics.items() if digest not in digests},
         refined=None if store.taught[~staying].any() else store.refined,
     )
 

@@ -30,10 +30,10 @@ class Tile:
 
 
 class Tiling:
-    """The tiles of one run's sources. If it is not `on`, none is kept and nothing is held aside."""
+    """The tiles of one run's sources. Only for `refining` is any print held aside."""
 
-    def __init__(self, scale: int, *, on: bool) -> None:
-        self._scale, self.on = scale, on
+    def __init__(self, scale: int, *, refining: bool) -> None:
+        self._scale, self.refining = scale, refining
         self._samples: dict[str, _Sample] = {}
 
     @property
@@ -42,17 +42,16 @@ class Tiling:
 
     def sampler(self, digest: str, quota: int) -> Callable[[Sequence[TrainingPage]], list[TrainingPage]]:
         """Start a source of so many pairs anew. Its pages then go through the result to `harvest`."""
-        if not self.on:
-            return list
-        self._samples[digest] = _Sample(digest, self._scale, quota)
+        self._samples[digest] = _Sample(digest, self._scale, quota, self.refining)
         return self._samples[digest].take_from
 
 
 class _Sample:
     """A bounded sample of one source's tiles, each as likely as it has print."""
 
-    def __init__(self, digest: str, scale: int, quota: int) -> None:
+    def __init__(self, digest: str, scale: int, quota: int, hold_aside: bool) -> None:
         self._digest, self._scale, self._rng = digest, scale, np.random.default_rng(0)
+        self._hold_aside = hold_aside
         count = int(np.clip(quota // _PAIRS_A_TILE, *_TILES_A_SOURCE))
         self._room = {False: count, True: count // 5}
         self._drawn: dict[bool, list[tuple[float, Tile]]] = {False: [], True: []}
@@ -63,7 +62,7 @@ class _Sample:
 
     def take_from(self, passes: Sequence[TrainingPage]) -> list[TrainingPage]:
         """Sample one page, given as for `harvest`. Returns its passes less the band that is held aside."""
-        start, stop = _band_to_hold_aside(passes[0], self._scale)
+        start, stop = _band_to_hold_aside(passes[0], self._scale) if self._hold_aside else (0, 0)
         repeats, rest = Counter(map(id, passes)), []
         for page in {id(page): page for page in passes}.values():
             steps = len(page.target) // _STEP
