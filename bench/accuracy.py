@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from corpus import busiest, grey
+from corpus import CROP, grey
 from PIL import Image
 from scipy import ndimage
 from timing import TK, WORK, run
@@ -20,6 +20,7 @@ from toolkit.compute.arrays import Array, U8x2
 from toolkit.compute.threads import parallel_map
 from toolkit.embedding import CONSTANTS
 from toolkit.measure.classical import CLASSICAL, cubic_spline
+from toolkit.measure.excerpts import busiest
 from toolkit.measure.ocr import Words, recognise, transcription, word_error
 from toolkit.measure.trial import Enlarger
 from toolkit.pages import find_images
@@ -54,7 +55,7 @@ def cases(folder: Path, scale: int) -> dict[str, list[Case]]:
     """By condition."""
     found: dict[str, list[Case]] = {}
     for page in map(grey, find_images([folder])):
-        truth = page[busiest(page)]
+        truth = page[busiest(page, CROP)]
         for condition, coarse in degradations(truth, scale).items():
             found.setdefault(condition, []).append((truth, coarse))
     return found

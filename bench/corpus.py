@@ -7,31 +7,21 @@ from urllib.parse import quote
 from urllib.request import urlopen
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image, ImageOps
 
 from toolkit.alignment.align import align_pair
 from toolkit.atomic import replacing
 from toolkit.compute.arrays import U8x2
+from toolkit.measure.excerpts import busiest
 from toolkit.measure.ocr import recognise
 
 LIST = Path(__file__).with_name("corpus.tsv")
 _HOST = "https://raw.githubusercontent.com"
-_SIDE, _STEP = 720, 12  # of a crop, in sharp pixels; every scale divides the step
+CROP = 720, 720  # sharp pixels
 
 
 def grey(file: Path | io.BytesIO) -> U8x2:
     return np.asarray(ImageOps.exif_transpose(Image.open(file)).convert("L"))
-
-
-def busiest(page: U8x2) -> tuple[slice, slice]:
-    """The square whose cells have the largest deviations in sum."""
-    rows, columns = (length // _STEP for length in page.shape)
-    deviations = page[: rows * _STEP, : columns * _STEP].reshape(rows, _STEP, -1, _STEP).std((1, 3))
-    window = np.minimum(deviations.shape, _SIDE // _STEP)
-    sums = sliding_window_view(deviations, tuple(window)).sum((2, 3))
-    top, left = np.multiply(np.unravel_index(sums.argmax(), sums.shape), _STEP)
-    return slice(top, top + window[0] * _STEP), slice(left, left + window[1] * _STEP)
 
 
 def complete(folder: Path, listing: Path = LIST, host: str = _HOST) -> None:
@@ -58,7 +48,7 @@ def complete(folder: Path, listing: Path = LIST, host: str = _HOST) -> None:
         if (truth := file.with_suffix(".truth.png")) in origins:
             scale = int(file.stem[-1])
             pair = align_pair(grey(fetch(file)), grey(fetch(truth)), scale)
-            crop = busiest(pair.target * pair.valid)
+            crop = busiest(pair.target * pair.valid, CROP)
             write(truth, pair.target[crop])
             write(file, pair.captured[tuple(slice(part.start // scale, part.stop // scale) for part in crop)])
         elif file.suffix == ".txt":

@@ -18,6 +18,7 @@ from scipy import ndimage
 
 from toolkit import nn_resize, super_resolve
 from toolkit.compute.arrays import Array, U8x2
+from toolkit.limits import ENLARGEMENTS
 from toolkit.simulate.degrade import Degradation, degrade
 
 TYPEFACES = (
@@ -78,7 +79,7 @@ def nearness(
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--lines", type=int, default=8, help="for each typeface and height")
-    parser.add_argument("--scale", type=int, default=3, choices=(2, 3, 4))
+    parser.add_argument("--scale", type=int, default=3, choices=ENLARGEMENTS)
     parser.add_argument("--command", default="sr", choices=("sr", "nn-resize"))
     options = parser.parse_args()
     enlarge = super_resolve if options.command == "sr" else nn_resize

@@ -13,10 +13,10 @@ import typer
 from recipe.pages import Library
 from toolkit import Settings, TkError, build_graph, learn, load_model, save_store
 from toolkit.cli.common import Threads, start_logging
+from toolkit.limits import ENLARGEMENTS
 from toolkit.network.format import save_model
 from toolkit.network.model import Model
 from toolkit.simulate.typefaces import installed_typefaces
-from toolkit.store.contents import SCALES
 from toolkit.store.grow import new_store
 from toolkit.store.teaching import passes_over
 from toolkit.training.checkpoints import train_to_file
@@ -109,7 +109,7 @@ def rebuild(networks: dict[str, Network], library: Library, db: Path) -> None:
     for name, network in networks.items():
         files = train(name, network, library)
         if name == "accurate":  # the starter stores embed it
-            for scale in SCALES:
+            for scale in ENLARGEMENTS:
                 build_starter(files[scale], scale, library, db / f"starter-x{scale}.h5")
         else:
             for each, file in files.items():

@@ -176,3 +176,14 @@ def test_a_photo_that_passes_through_in_a_pdf_loses_its_location(tmp_path, photo
     assert b"secret" in source.read_bytes()
     assert b"secret" not in target.read_bytes()
     assert (only_page(target).pixels == only_page(source).pixels).all()
+
+
+def test_text_is_read_in_the_encoding_that_its_format_gives_and_otherwise_carried_as_it_is(tmp_path):
+    name = "© Müller"
+    png = tagged(save(tmp_path / "a.png", RGB), {"PNG:Copyright": name})
+    assert read(enlarged(png, ".jpg"))[0]["EXIF:Copyright"] == name
+    for number, declared in enumerate([{}, {"IPTC:CodedCharacterSet": "UTF8"}]):
+        jpeg = tagged(save(tmp_path / f"{number}.jpg", RGB), declared | {"IPTC:Credit": name})
+        assert read(enlarged(jpeg, ".png"))[0]["XMP:Credit"] == name
+    exiftool("-overwrite_original", "-charset", "exif=latin", f"-EXIF:Artist={name}", jpeg)
+    assert name.encode("latin-1") in enlarged(jpeg, ".tif").read_bytes()

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from toolkit.errors import UsageError
+from toolkit.limits import MAX_BLUR
 
 _log = logging.getLogger("toolkit")
 
@@ -27,8 +28,8 @@ def _be_quiet(quiet: bool) -> bool:
 
 def checked_blur(sigma: float | None) -> float | None:
     """A callback for --blur."""
-    if sigma is not None and not 0 < sigma <= 8:
-        raise UsageError("--blur must be above 0 and at most 8")
+    if sigma is not None and not 0 < sigma <= MAX_BLUR:
+        raise UsageError(f"--blur must be above 0 and at most {MAX_BLUR}")
     return sigma
 
 

@@ -9,6 +9,7 @@ import typer
 
 from toolkit.cli.common import Quiet, Threads, checked_blur, printable, progress_bar
 from toolkit.errors import TkError, UsageError
+from toolkit.limits import ENLARGEMENTS
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")]
 
@@ -58,7 +59,13 @@ def compare(
         Path | None, typer.Option(metavar="STORE", help="A store to judge, beside the shipped one.")
     ] = None,
     scale: Annotated[
-        int | None, typer.Option(min=2, max=4, metavar="N", help="By default the store's own, or 3.")
+        int | None,
+        typer.Option(
+            min=min(ENLARGEMENTS),
+            max=max(ENLARGEMENTS),
+            metavar="N",
+            help="By default the store's own, or 3.",
+        ),
     ] = None,
     blur: Annotated[
         float | None,

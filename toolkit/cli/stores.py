@@ -2,9 +2,8 @@
 
 import logging
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -19,11 +18,6 @@ _log = logging.getLogger("toolkit")
 _NOTICEABLE = 0.01  # a gain that the few parts held aside can show
 
 
-class Base(StrEnum):
-    net = "net"
-    bilinear = "bilinear"
-
-
 Db = Annotated[Path, typer.Option("--db", metavar="STORE", help="The store's file.")]
 
 
@@ -31,7 +25,9 @@ def build_db(
     db: Db,
     scans: Scans = None,
     scale: Annotated[int | None, typer.Option(metavar="2|3|4", help="3 for a new store by default.")] = None,
-    base: Annotated[Base | None, typer.Option(help="net by default; bilinear is the paper's.")] = None,
+    base: Annotated[
+        Literal["net", "bilinear"] | None, typer.Option(help="net by default; bilinear is the paper's.")
+    ] = None,
     blur: Blur = None,
     max_pairs: Annotated[
         int | None,
@@ -41,7 +37,7 @@ def build_db(
         bool, typer.Option("--shrink", help="Drop old pairs for good, so that all sources share --max-pairs.")
     ] = False,
     like: Annotated[
-        Path | None, typer.Option(metavar="COARSE_PAGE", help="Learn text of the size that this page has.")
+        Path | None, typer.Option(metavar="COARSE_PAGE", help="Learn for pages of this size and look.")
     ] = None,
     for_dpi: Annotated[
         float | None, typer.Option(metavar="N", help="Learn for pages of this resolution.")
@@ -88,7 +84,7 @@ def build_db(
     from toolkit.store.skipped import load_skipped, save_skipped
     from toolkit.store.tiles import Tiling
 
-    given: dict[str, Any] = {"scale": scale, "base": base and base.value, "blur": blur, "for_dpi": for_dpi}
+    given: dict[str, Any] = {"scale": scale, "base": base, "blur": blur, "for_dpi": for_dpi}
     coarse, given["text_height"] = page_with_text(like) if like else (None, None)
     asked = {name: value for name, value in given.items() if value is not None}
     settings = Settings(**asked)

@@ -22,13 +22,13 @@ class Excerpt:
 
 def cut_excerpt(truth: U8x2, images: Mapping[str, U8x2]) -> Excerpt:
     """The place is chosen on the truth alone, so it favours no method."""
-    wide = _busiest(truth, _WIDE)
-    close = _busiest(truth[wide], _CLOSE)
+    wide = busiest(truth, _WIDE)
+    close = busiest(truth[wide], _CLOSE)
     copies = {name: image[wide].copy() for name, image in images.items()}
     return Excerpt(copies, {name: image[close] for name, image in copies.items()})
 
 
-def _busiest(page: U8x2, shape: tuple[int, int]) -> tuple[slice, slice]:
+def busiest(page: U8x2, shape: tuple[int, int]) -> tuple[slice, slice]:
     """The window of about this shape with the most local contrast."""
     rows, columns = (side // _CELL for side in page.shape)
     if not rows or not columns:

@@ -11,11 +11,11 @@ import numpy as np
 from toolkit.compute.arrays import Array, F32x2
 from toolkit.compute.threads import cached_property
 from toolkit.errors import UsageError
+from toolkit.limits import ENLARGEMENTS
 from toolkit.network.convolution import LEAKY, LINEAR, SIGMOID, Convolution
 from toolkit.network.feature_maps import padded
 from toolkit.network.measurements import MEASUREMENTS
 
-SCALES = (0.5, 2, 3, 4)
 ENCODER_WIDTH, _ENCODER_DEPTH = 32, 3
 CODE_WIDTH = 64  # hidden units between the encoder's statistics and the trunk's modulation
 
@@ -33,7 +33,7 @@ class Architecture:
     measured: bool = False  # whether the encoder also takes the fixed `measurements`
 
     def __post_init__(self) -> None:
-        if self.scale not in SCALES:
+        if self.scale not in (0.5, *ENLARGEMENTS):
             raise UsageError(f"a network's scale is 0.5, 2, 3 or 4, not {self.scale:g}")
         if not (1 <= self.width <= 512 and 0 <= self.depth <= 24 and 1 <= self.window <= 12):
             raise UsageError("a network has 1 to 512 units, up to 24 further layers and a window up to 12")

@@ -10,6 +10,7 @@ from toolkit.compute.arrays import Array, F32x2, U8x2
 from toolkit.compute.threads import cached_property
 from toolkit.errors import UsageError
 from toolkit.image.base import Base, Bilinear
+from toolkit.limits import ENLARGEMENTS, MAX_BLUR
 from toolkit.network.model import Model
 from toolkit.network.resize import Network
 from toolkit.patches.pairs import Pairs
@@ -18,7 +19,6 @@ from toolkit.patches.search import Index, group_by
 from toolkit.store.tiles import Tile
 
 BaseName = Literal["net", "bilinear"]
-SCALES = (2, 3, 4)
 ARRAY = "array"  # the name of a source that was no file
 _HOMOGENEITY_SAMPLE = 60_000  # pairs
 
@@ -34,10 +34,14 @@ class Settings:
     for_dpi: float | None = None  # ...or their resolution
 
     def __post_init__(self) -> None:
-        if type(self.scale) is not int or self.scale not in SCALES or self.base not in ("net", "bilinear"):
+        if (
+            type(self.scale) is not int
+            or self.scale not in ENLARGEMENTS
+            or self.base not in ("net", "bilinear")
+        ):
             raise UsageError("a store's scale is 2, 3 or 4, and its base is net or bilinear")
-        if self.blur is not None and not 0 < self.blur <= 8:
-            raise UsageError("a store's blur must be above 0 and at most 8")
+        if self.blur is not None and not 0 < self.blur <= MAX_BLUR:
+            raise UsageError(f"a store's blur must be above 0 and at most {MAX_BLUR}")
         if self.for_dpi is not None and not 10 <= self.for_dpi <= 2400:
             raise UsageError("--for-dpi must be from 10 to 2400")
         if self.text_height is not None and (self.for_dpi or not 1 <= self.text_height <= 1000):

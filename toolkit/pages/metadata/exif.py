@@ -6,7 +6,6 @@ from typing import Any
 
 from toolkit.pages.codecs import ifd
 from toolkit.pages.codecs.ifd import Directory, Field
-from toolkit.pages.metadata.text import decoded
 
 MAIN, PHOTO, GPS = 0, 34665, 34853  # the directories, the last two by the tags that point to them
 Exif = dict[int, Directory]
@@ -33,7 +32,7 @@ _READ_MAIN = {*_ALL_MAIN, ORIENTATION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UN
 # The coding, size and subject area of the old pixels, a pointer, padding, and the maker's note, which
 # may hold a preview.
 _NEVER_PHOTO = {37121, 37122, 37396, 40962, 40963, 41492, 40965, 59932, 37500}
-_FOLDERS = re.compile(r"^([A-Za-z]:|~)?[/\\](.*[/\\])?")
+_FOLDERS = re.compile(rb"^([A-Za-z]:|~)?[/\\](.*[/\\])?")
 
 
 def read(tiff: Any, offset: int | None = None) -> Exif:
@@ -72,17 +71,17 @@ def selected(exif: Exif, everything: bool) -> Exif:
         for pointer, tags in wanted.items()
     }
     for tag in (DOCUMENT_NAME, DESCRIPTION, SOFTWARE):
-        value = text(main, tag)
-        if not value or re.match(r"tk \S+( \{|$)", value):  # an earlier output's record
+        value = text_bytes(main, tag)
+        if not value or re.match(rb"tk \S+( \{|$)", value):  # an earlier output's record
             kept[MAIN].pop(tag, None)
         elif tag == DOCUMENT_NAME and not everything:  # programs put the whole path there
-            kept[MAIN][tag] = text_field(_FOLDERS.sub("", value))
+            kept[MAIN][tag] = text_field(_FOLDERS.sub(b"", value))
     return {pointer: fields for pointer, fields in kept.items() if fields}
 
 
-def with_texts(exif: Exif, texts: Mapping[int, object]) -> Exif:
+def with_texts(exif: Exif, texts: Mapping[int, bytes | None]) -> Exif:
     """With these values for the main tags that it lacks."""
-    added = {tag: text_field(words) for tag, value in texts.items() if (words := decoded(value))}
+    added = {tag: text_field(words) for tag, value in texts.items() if (words := _trimmed(value or b""))}
     return {**exif, MAIN: {**added, **exif.get(MAIN, {})}}
 
 
@@ -97,13 +96,25 @@ def number(fields: Directory, tag: int) -> float | None:
     return fields[tag].number if tag in fields else None
 
 
+def text_bytes(fields: Directory, tag: int) -> bytes:
+    """Such fields name no encoding, so between them text is carried as it is."""
+    return _trimmed(fields[tag].data) if tag in fields else b""
+
+
 def text(fields: Directory, tag: int) -> str:
+    """For a format that needs Unicode. Exif 3.0 has UTF-8."""
     data = fields[tag].data if tag in fields else b""
-    return decoded(data.decode("utf-16-le", "replace").encode() if tag in _WINDOWS_TEXTS else data)
+    return (
+        data.decode("utf-16-le" if tag in _WINDOWS_TEXTS else "utf-8", "replace").replace("\0", " ").strip()
+    )
 
 
-def text_field(value: str) -> Field:
-    return Field(ifd.ASCII, value.encode(errors="replace") + b"\0")
+def text_field(value: bytes) -> Field:
+    return Field(ifd.ASCII, value + b"\0")
+
+
+def _trimmed(data: bytes) -> bytes:
+    return data.replace(b"\0", b" ").strip()
 
 
 def iso_date(fields: Directory, tag: int) -> str:

@@ -5,9 +5,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterator
 
-from toolkit.pages.metadata.text import decoded
-
-_ENCODING = (1, 90)
+_ENCODING, _UTF8 = (1, 90), b"\x1b%G"
 _DATE, _TIME = 55, 60
 # Of record 2: the version, then what describes, dates, credits or protects the picture.
 _CATALOGUE = {0} | {4, 5, 12, 15, 20, 25, 40, 105, 120} | {_DATE, _TIME, 62, 63}
@@ -32,10 +30,11 @@ def selected(iptc: bytes, everything: bool) -> bytes:
 
 def texts(iptc: bytes) -> dict[int, list[str]]:
     """The values of each dataset of record 2."""
-    values = defaultdict(list)
-    for record, number, data in _datasets(iptc):
+    values, datasets = defaultdict(list), list(_datasets(iptc))
+    encoding = "utf-8" if (*_ENCODING, _UTF8) in datasets else "cp1252"  # as ExifTool reads them
+    for record, number, data in datasets:
         if record == 2:
-            values[number].append(decoded(data))
+            values[number].append(data.replace(b"\0", b" ").strip().decode(encoding, "replace"))
     return dict(values)
 
 

@@ -93,12 +93,13 @@ def _metadata(found: list[tuple[bytes, bytes]]) -> Metadata:
 
 
 def _text(kind: bytes, data: bytes) -> tuple[bytes, bytes]:
-    """A text chunk's keyword and text."""
+    """A text chunk's keyword, and its text in UTF-8."""
     keyword, _, text = data.partition(b"\0")
     compressed = kind == b"zTXt" or (kind == b"iTXt" and text.startswith(b"\1"))
     if kind != b"tEXt":  # past the compression's fields, and a language and a translation
         text = text[1:] if kind == b"zTXt" else text[2:].split(b"\0", 2)[-1]
     try:
-        return keyword, zlib.decompressobj().decompress(text, _LONGEST_TEXT) if compressed else text
+        text = zlib.decompressobj().decompress(text, _LONGEST_TEXT) if compressed else text
     except zlib.error:
         return keyword, b""
+    return keyword, text if kind == b"iTXt" or keyword == XMP_KEYWORD else text.decode("latin-1").encode()

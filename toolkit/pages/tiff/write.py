@@ -35,7 +35,7 @@ def open_writer(output: Output) -> Iterator[AddPage]:
         *resolution, unit = resolution_of(page)
         fields = dict(page.metadata.exif)
         main = dict(fields.pop(exif.MAIN, {}))
-        description = exif.text(main, exif.DESCRIPTION).encode()
+        description = exif.text_bytes(main, exif.DESCRIPTION)
         stand_ins = [(pointer - 1, ifd.LONG, 1, 0, False) for pointer in fields]
         tiff.write(
             **(_bilevel(page) if page.bits == 1 else _lossy(page, output.settings) or _lossless(page)),
@@ -82,7 +82,7 @@ def _tags(page: Page, main: ifd.Directory) -> Iterator[tuple[int, int, int, byte
     }
     for tag, field in {**main, **others}.items():
         if field.type not in (ifd.BYTE, ifd.SHORT, ifd.LONG):
-            field = exif.text_field(exif.text(main, tag))
+            field = exif.text_field(exif.text_bytes(main, tag))
         if field.data and tag not in (exif.DESCRIPTION, exif.SOFTWARE):
             yield tag, field.type, field.count, field.data, False
 
