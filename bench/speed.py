@@ -165,6 +165,8 @@ def wide(corpus: Path) -> None:
             timing = enlarge(command, PAGES / name, *given, repeats=2 if size == 1 else 1)
             label = f"{command} {name}" + (f" x{given[1]}" if "--scale" in given else "")
             report(label, timing, f"{(timing.seconds - start) / size / usual:.2f} x the A4 page's cost")
+        crowded = enlarge(command, PAGES / "ten-times.tif", "--threads", 64, repeats=1)
+        report(f"{command} ten-times.tif, 64 threads", crowded)
     report("sr noise.tif; 5.4M, bilinear", enlarge("sr", PAGES / "noise.tif", "--db", PAPER, repeats=1))
 
 

@@ -18,23 +18,7 @@ from toolkit.pages import read_pages
 from toolkit.pages.formats import WRITTEN
 
 TK = [sys.executable, str(Path(__file__).with_name("plain_tk.py"))]
-WORDS = [
-    "the",
-    "quick",
-    "brown",
-    "fox",
-    "jumps",
-    "over",
-    "a",
-    "lazy",
-    "dog",
-    "and",
-    "runs",
-    "across",
-    "seven",
-    "narrow",
-    "streams",
-]
+WORDS = "the quick brown fox jumps over a lazy dog and runs across seven narrow streams"
 
 
 def text_page(shape=(96, 128), size=16):
@@ -42,7 +26,7 @@ def text_page(shape=(96, 128), size=16):
     image = Image.new("L", shape[::-1], 255)
     draw, font, words = ImageDraw.Draw(image), ImageFont.load_default(size), np.random.default_rng(0)
     for top in range(size // 2, shape[0] - size, size * 3 // 2):
-        draw.text((size, top), " ".join(words.choice(WORDS, shape[1] // size)), 0, font)
+        draw.text((size, top), " ".join(words.choice(WORDS.split(), shape[1] // size)), 0, font)
     return np.array(image)
 
 

@@ -222,20 +222,7 @@ def test_a_captured_pair_teaches_a_store_and_a_model(tmp_path):
     tk("build-db", "--pair", low, high, "--db", tmp_path / "s.h5", "--base", "bilinear")
     store = load_store(tmp_path / "s.h5")
     assert error_with(store) < 0.7 * error_with(store, method="base")
-    tk(
-        "train-nn",
-        "--pair",
-        low,
-        high,
-        "--model",
-        tmp_path / "m.h5",
-        "--scale",
-        3,
-        "--layers",
-        1,
-        "--steps",
-        90,
-    )
+    tk("train-nn", "--pair", low, high, "--model", tmp_path / "m.h5", "--scale=3", "--layers=1", "--steps=90")
     truth = text_page(99)
     result = toolkit.nn_resize(coarse(truth), model=load_model(tmp_path / "m.h5"))
     assert rmse(truth, result) < 0.7 * error_with(store, method="base")

@@ -157,14 +157,9 @@ def test_hostile_stores_with_good_checksums_are_refused_or_harmless(tmp_path):
         if not name.startswith("network"):
             forge("refused", {name: values.astype(np.int16)})
             noise = rng.integers(256, size=values.nbytes, dtype=np.uint8).view(values.dtype)
-            forge(
-                None
-                if name.endswith(("steps", "projection"))
-                else "refused"
-                if name.endswith(("starts", "sources"))
-                else "ran",
-                {name: noise.reshape(values.shape)},
-            )
+            outcome = "refused" if name.endswith(("starts", "sources")) else "ran"
+            by_chance = name.endswith(("steps", "projection"))  # floats, which may or may not be finite
+            forge(None if by_chance else outcome, {name: noise.reshape(values.shape)})
     for key in "store", "network", "sources", "widest_angle", "indexed_pairs":
         for value in None, "x", [[]], {"scale": 10**9}, float("nan"):
             forge("refused", **{key: value})
