@@ -12,8 +12,7 @@ from specimens import SCANNER, coarse, rmse, saved, text_page
 
 from toolkit import TkError, build_graph, hdf, learn, load_store, save_store, super_resolve
 from toolkit.patches import trust
-from toolkit.store import likeness as module
-from toolkit.store import probing
+from toolkit.store import population, probing
 from toolkit.store.grow import remove_sources
 from toolkit.store.likeness import likeness
 
@@ -27,16 +26,26 @@ def store():
 
 
 def test_the_distance_is_mahalanobiss_over_its_usual_size(monkeypatch):
-    monkeypatch.setattr(module, "_RIDGE", 0)
+    monkeypatch.setattr(population, "_RIDGE", 0)
     rng = np.random.default_rng(0)
     *samples, point = rng.standard_normal((300, 5)) @ rng.standard_normal((5, 5))
     plain = mahalanobis(point, np.mean(samples, 0), np.linalg.inv(np.cov(np.transpose(samples))))
-    assert module.distance(point, np.array(samples)) == pytest.approx(plain / np.sqrt(5), rel=0.01)
+    assert population.Population.of(np.array(samples)).distance(point) == pytest.approx(
+        plain / np.sqrt(5), rel=0.01
+    )
 
 
 def test_another_page_of_the_book_is_like_it_and_other_paper_is_not(store):
     assert likeness(store, coarse(text_page(1, shape=SHAPE), capture=SCANNER)) == 1
     assert likeness(store, coarse(text_page(1, shape=SHAPE, **TONES), capture=SCANNER)) == 0
+
+
+def test_a_store_that_grows_by_another_book_still_knows_the_first(store, monkeypatch):
+    grown = learn([text_page(2, shape=SHAPE, **TONES)], store, max_pairs=60_500, minutes=0)
+    monkeypatch.setitem(vars(grown), "homogeneity", 0.1)
+    books = {}, TONES, {"paper": 200, "ink": 42}  # the third lies between the two
+    found = [likeness(grown, coarse(text_page(1, shape=SHAPE, **each), capture=SCANNER)) for each in books]
+    assert found == [1, 1, 0]
 
 
 def test_a_store_of_crisp_print_holds_back_on_a_soft_book_in_the_same_type(store, monkeypatch):

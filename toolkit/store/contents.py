@@ -16,11 +16,13 @@ from toolkit.network.resize import Network
 from toolkit.patches.pairs import Pairs
 from toolkit.patches.primitives import WIDTH
 from toolkit.patches.search import Index, group_by
+from toolkit.store.population import Population
 from toolkit.store.tiles import Tile
 
 BaseName = Literal["net", "bilinear"]
 ARRAY = "array"  # the name of a source that was no file
 _HOMOGENEITY_SAMPLE = 60_000  # pairs
+_FEWEST_SAMPLES = 100  # to estimate the statistics' covariance from
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,21 @@ class Store:
         if not 0 < power < np.inf:
             return 1
         return float(np.clip(np.vdot(first.sum(0), second.mean(0)) / power, 0, 1))
+
+    @property
+    def unity(self) -> float:
+        """From 0 to 1: how far it may be trusted as a store of one kind of print."""
+        return float(np.interp(self.homogeneity, (0.2, 0.8), (0, 1)))
+
+    @cached_property
+    def populations(self) -> list[Population]:
+        """Of all the `statistics`, and of each source with enough; none unless every source has some."""
+        samples = list(self.statistics.values())
+        if not samples or len(samples) < len(self.sources):
+            return []
+        return [
+            Population.of(rows) for rows in (np.vstack(samples), *samples) if len(rows) >= _FEWEST_SAMPLES
+        ]
 
     @cached_property
     def taught(self) -> Array:

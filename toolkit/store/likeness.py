@@ -20,9 +20,7 @@ from toolkit.store.harvest import simulated
 from toolkit.store.tiles import Tile
 from toolkit.training.pages import TrainingPage
 
-_SAMPLES, _FEWEST_A_SOURCE = 256, 4  # of one run's sources together
-_FEWEST = 100  # in all, to estimate a covariance from
-_RIDGE = 0.01  # added to each variance, as a share of it
+_SAMPLES, _SAMPLES_A_SOURCE = 768, (4, 256)  # one run's sources share the first, within these bounds
 _BETWEEN_PHOTOS = 1.6  # how much more photos differ than the parts of one, which share its light and focus
 _DISTANCE = 1.1, 1.3  # a book's other pages measure about 0.7, and other books mostly over 1.5
 
@@ -35,7 +33,7 @@ def with_samples(store: Store, tiles: Sequence[Tile], like: U8x2 | None = None) 
             by_source[tile.digest].append(tile.page)
     if not (by_source and model and model.architecture.has_encoder):
         return store
-    count = max(_SAMPLES // len(by_source), _FEWEST_A_SOURCE)
+    count = int(np.clip(_SAMPLES // len(by_source), *_SAMPLES_A_SOURCE))
     samples = {digest: _samples(model, pages, store.settings, count) for digest, pages in by_source.items()}
     if like is not None:  # another scanner may have made it, so half of the samples take on its looks
         for rows in samples.values():
@@ -58,17 +56,10 @@ def _samples(model: Model, pages: Sequence[TrainingPage], settings: Settings, co
 
 
 def likeness(store: Store, plane: Array) -> float | None:
-    """From 0 to 1; None if the store has too few samples, or none of some source."""
-    samples = list(store.statistics.values())
-    if not store.model or len(samples) < len(store.sources) or sum(map(len, samples)) < _FEWEST:
+    """From 0 to 1, to the store as a whole or to its likest source; None if it has too few samples."""
+    if not (store.model and store.populations):
         return None
-    found = distance(page_statistics(store.model, plane), np.vstack(samples))
-    return float(np.interp(found, _DISTANCE, (1, 0)))
-
-
-def distance(point: Array, samples: Array) -> float:
-    """Mahalanobis's, over its root mean square among the samples."""
-    offsets = (np.vstack([samples, point]) - samples.mean(0)) / (samples.std(0, float) + 1e-3)
-    covariance = np.cov(offsets[:-1].T) + _RIDGE * np.eye(len(point))
-    squares = np.einsum("ni,in->n", offsets, np.linalg.solve(covariance, offsets.T))
-    return float(np.sqrt(squares[-1] / (squares[:-1].mean() + 1e-9)))
+    point = page_statistics(store.model, plane)
+    whole, *sources = np.interp([each.distance(point) for each in store.populations], _DISTANCE, (1, 0))
+    # Where the sources are unlike each other, a page may lie amid them and still be none's kind.
+    return float(max([store.unity * whole, *sources]))

@@ -64,12 +64,10 @@ def _judge(pools: Array, store: Store, likeness: float | None) -> Array:
     """Each pool's familiarity, the trust in the pairs there, and the weight of the refined network."""
     strangeness, log_distance, agreement, taught = pools
     familiarity, trusted = trust.judge(strangeness, log_distance, agreement)
-    # Where its sources are unlike each other, a page may be like them all and still be none's kind.
-    unity = np.interp(store.homogeneity, (0.2, 0.8), (0, 1))
     if likeness is None:
-        share, akin = np.interp(unity, (0, 1), (_LEAST_SHARE_UNSAMPLED, 1)), np.zeros_like(strangeness)
+        share, akin = np.interp(store.unity, (0, 1), (_LEAST_SHARE_UNSAMPLED, 1)), np.zeros_like(strangeness)
     else:
-        kinship = unity * np.maximum(likeness, np.interp(strangeness, _UNMISTAKABLE, (1, 0)))
+        kinship = np.maximum(likeness, store.unity * np.interp(strangeness, _UNMISTAKABLE, (1, 0)))
         share = np.interp(kinship, (0, 1), (_LEAST_SHARE, 1))
         akin = kinship * np.interp(strangeness, _AKIN, (1, 0))
     return np.array([familiarity, trusted * share, taught * np.maximum(familiarity * share, akin)], "f4")
