@@ -14,8 +14,6 @@ from recipe.pages import Library
 from toolkit import Settings, TkError, build_graph, learn, load_model, save_store
 from toolkit.cli.common import Threads, start_logging
 from toolkit.limits import ENLARGEMENTS
-from toolkit.network.format import save_model
-from toolkit.network.model import Model
 from toolkit.simulate.typefaces import installed_typefaces
 from toolkit.store.grow import new_store
 from toolkit.store.teaching import passes_over
@@ -32,7 +30,6 @@ class Stage:
     rate: float  # at its start
     soft: float = 0  # the share of soft originals on a flatbed...
     clean: float = 0  # ...and of pages without grain on any scanner
-    kept: float = 1  # of its change to the weights: the balance between caution on those and boldness on blur
 
 
 @dataclass(frozen=True)
@@ -42,14 +39,16 @@ class Network:
     start: str  # a commit and a file in it, which that commit's recipe made
     joint: Stage | None  # at all scales in turn; its rate falls to the next stage's
     finish: dict[float, Stage]  # at each scale alone; the start is of the first
+    draws: int = 3  # seeds the patches and devices; each round of training on needs its own
 
 
-_ACCURATE, _QUICK = Stage(1200, 3.5e-4), Stage(1200, 6e-4)
+_ACCURATE, _QUICK = Stage(1400, 3.5e-4), Stage(1200, 6e-4)
 NETWORKS = {
     "accurate": Network(
-        "77c616b:db/starter-x3.h5",
-        Stage(7200, 1e-3),
-        {3: _ACCURATE, 2: replace(_ACCURATE, steps=600, soft=0.03, clean=0.05, kept=0.62), 4: _ACCURATE},
+        "b6d33cc:db/starter-x3.h5",
+        Stage(7800, 1e-3),
+        {3: _ACCURATE, 2: replace(_ACCURATE, soft=0.024, clean=0.03), 4: _ACCURATE},
+        draws=5,
     ),
     "quick": Network(
         "77c616b:db/quick-x3.h5", Stage(4200, 1.5e-3), {3: _QUICK, 2: replace(_QUICK, soft=0.06), 4: _QUICK}
@@ -72,7 +71,7 @@ def train(name: str, network: Network, library: Library) -> dict[float, Path]:
             schedule = replace(schedule, steps=stage.steps, rate=stage.rate, batch=_BATCH)
             train_to_file(load_model(start), *pages, schedule, file, other_scales=dict(others))
 
-    start, seed = library.folder / f"{name}-start.h5", 100 * library.seed + 3
+    start, seed = library.folder / f"{name}-start.h5", 100 * library.seed + network.draws
     if not start.exists():
         start.write_bytes(subprocess.check_output(["git", "show", network.start]))
     if network.joint:
@@ -82,17 +81,7 @@ def train(name: str, network: Network, library: Library) -> dict[float, Path]:
     for scale, stage in network.finish.items():
         before = files("joint")[scale] if network.joint else start
         run(before, {scale: made[scale]}, stage, Schedule(seed=seed + 1, cool_down=1))
-        if stage.kept < 1:
-            save_model(
-                _between(load_model(before), load_model(made[scale]), stage.kept), files("kept")[scale]
-            )
-            made[scale] = files("kept")[scale]
     return made
-
-
-def _between(first: Model, second: Model, share: float) -> Model:
-    weights = {name: x + share * (second.parameters[name] - x) for name, x in first.parameters.items()}
-    return Model(first.architecture, weights)
 
 
 def build_starter(model_file: Path, scale: int, library: Library, target: Path) -> None:
@@ -102,7 +91,8 @@ def build_starter(model_file: Path, scale: int, library: Library, target: Path) 
             passes_over(page, None, settings)
             pages.append(page)
     empty = new_store(settings, load_model(model_file))
-    save_store(build_graph(learn(pages, empty, max_pairs=_STARTER_PAIRS, minutes=0)), target)
+    store = learn(pages, empty, max_pairs=_STARTER_PAIRS, minutes=0)
+    save_store(build_graph(replace(store, statistics={})), target)  # it is of no one kind of page
 
 
 def rebuild(networks: dict[str, Network], library: Library, db: Path) -> None:

@@ -38,9 +38,8 @@ def test_the_recipe_makes_every_shipped_file_and_resumes(tmp_path, monkeypatch):
     )
     assert second["measured"].any() and (first["trunk1"] != second["trunk1"]).any()
 
-    files = tmp_path / "accurate-joint-x2.h5", db / "starter-x2.h5", tmp_path / "accurate-finished-x2.h5"
-    before, shipped, after = (load_model(file).parameters["trunk1"] for file in files)
-    assert abs(before - after).max() > abs(shipped - after).max() > 0
+    files = db / "starter-x2.h5", tmp_path / "accurate-finished-x2.h5"
+    np.testing.assert_equal(*(load_model(file).parameters for file in files))
 
     (tmp_path / "quick-finished-x3.h5").unlink()
     recipe.rebuild({"quick": networks["quick"]}, library, db)
