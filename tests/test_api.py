@@ -1,5 +1,7 @@
 """Enlarging arrays."""
 
+import os
+
 import numpy as np
 import pytest
 from page_samples import coloured
@@ -113,6 +115,13 @@ def test_the_command_and_the_api_agree(tmp_path):
     with Image.open(tmp_path / "out.tif") as result:
         assert result.info["dpi"] == (300, 300)
         np.testing.assert_array_equal(result, super_resolve(page))
+
+
+def test_enlarging_does_not_wait_for_scipy(tmp_path):
+    source = saved(tmp_path / "in.png", coarse(text_page(0)))
+    tk("sr", source, tmp_path / "first.png")  # Numba's compiler does import it
+    imports = tk("sr", source, tmp_path / "out.png", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "toolkit.banding" in imports and "scipy.ndimage" not in imports
 
 
 def test_wrong_arguments_are_refused():

@@ -72,7 +72,7 @@ def learn(
     """
     from toolkit.refining import refine, wants_tiles
     from toolkit.store.harvest import harvest
-    from toolkit.store.likeness import with_samples
+    from toolkit.store.sampling import with_samples
     from toolkit.store.teaching import passes_over
     from toolkit.store.tiles import Tiling
 

@@ -78,8 +78,8 @@ def build_db(
     from toolkit.store.contents import Settings
     from toolkit.store.format import load_store, save_store, writing_turn
     from toolkit.store.grow import NoRoom, add_sources, new_store, remove_sources
-    from toolkit.store.likeness import with_samples
     from toolkit.store.rendered import rendered_harvesters
+    from toolkit.store.sampling import with_samples
     from toolkit.store.scans import Intake, check_renewal, check_settings, named_sources
     from toolkit.store.skipped import load_skipped, save_skipped
     from toolkit.store.tiles import Tiling
