@@ -4,6 +4,7 @@ import io
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,7 +24,9 @@ from toolkit.measure.classical import CLASSICAL, cubic_spline
 from toolkit.measure.excerpts import busiest
 from toolkit.measure.ocr import Words, recognise, transcription, word_error
 from toolkit.measure.trial import Enlarger
+from toolkit.methods import Method
 from toolkit.pages import find_images
+from toolkit.patches import trust
 from toolkit.simulate.degrade import to_bytes
 
 Case = tuple[U8x2, U8x2]  # the truth, and the coarse page
@@ -202,6 +205,39 @@ def large(corpus: Path) -> None:
     print(harm(store, [case for pages in conditions.values() for case in pages]))
 
 
+def checks(corpus: Path) -> None:
+    """Each check on a store's trust, switched off in turn. It needs the stores of the three parts above."""
+
+    def flat(folder: str) -> list[Case]:
+        return [case for pages in cases(corpus / folder, 3).values() for case in pages]
+
+    own = [(f"own-{name}", flat(f"scans/own/{name}/test"), rmse) for name in ("novel", "office", "fraktur")]
+    others = [(name, flat("scans/test"), rmse) for name in ("own-novel", "own-fraktur", "5.4M")]
+    others.append(("phone", real_pairs(corpus, "phone5-*-x3.png"), fitted))
+    stores = {name: load_store(WORK / f"{name}.h5") for name, *_ in own + others}
+
+    def measured(method: Method) -> list[Array]:
+        return [
+            errors(partial(super_resolve, store=stores[name], method=method), pages, measure)
+            for name, pages, measure in own + others
+        ]
+
+    switches = {
+        "all checks": nullcontext(),
+        "likeness": mock.patch("toolkit.banding.likeness", return_value=None),
+        "homogeneity": mock.patch.object(Store, "unity", 1),
+        "strangeness": mock.patch.object(trust, "_STRANGENESS", (8, 9)),
+        "distance": mock.patch.object(trust, "_DISTANCE", (8, 9)),
+        "agreement": mock.patch.object(trust, "_AGREEMENT", (-2, -1)),
+    }
+    general = measured("base")
+    row("", ["own pages", "the worst other page"])
+    for name, switch in switches.items():
+        with switch:
+            shares = list(map(np.divide, measured("consistent"), general))
+        row(name, [np.mean(shares[: len(own)]), np.concatenate(shares[len(own) :]).max()])
+
+
 def first_paper(corpus: Path) -> None:
     """Its table and curves, from the store that `large` builds."""
     crops = WORK / "crops"
@@ -230,4 +266,4 @@ def second_paper(corpus: Path) -> None:
     table(methods, cases(corpus / "scans/test", 2))
 
 
-PARTS = real, simulated, own, phone, large, first_paper, second_paper
+PARTS = real, simulated, own, phone, large, checks, first_paper, second_paper
