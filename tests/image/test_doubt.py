@@ -84,3 +84,9 @@ def test_jpeg_makes_doubtful_what_a_slight_blur_alone_does_not():
 def test_compression_is_found_on_the_grid_of_its_blocks(quality, paper):
     page = coarse(text_page(0, 24, paper=paper), 3, SCANNER)
     assert was_compressed((through_jpeg(page, quality) if quality else page)[3:, 5:]) is bool(quality)
+
+
+@pytest.mark.parametrize("pitch", [8, 15, 16])
+def test_evenly_spaced_lines_are_no_jpeg(pitch):
+    lines = [coarse(lettered([WORDS[n:]], 20, (3 * pitch, 600)), 3, SCANNER, n) for n in range(8)]
+    assert not was_compressed(np.vstack(lines))

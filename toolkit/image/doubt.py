@@ -27,7 +27,7 @@ _TILE, _TILES = 16, 512  # in which the blur is measured
 _STEEP = 0.3  # the share of the steepest slopes from which a slope is print's, and not grain's
 _BUSIEST = 48  # of those tiles, in which a JPEG is sought
 _ZERO = 4  # levels; clipping at white leaves so much of a cosine that was zero
-_LEFT_BY_JPEG = 0.87  # at most, of the cosines that are not zero on any grid beside its own
+_LEFT_BY_JPEG = 0.92  # at most, of the cosines that are not zero on any grid beside its own
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,8 @@ def was_compressed(grey: Array) -> bool:
     blocks = sliding_window_view(sample[:, 1:, 1:], (8, 8), (1, 2))  # on each of the 64 grids
     cosines = np.cos(np.outer(np.arange(1, 8), np.arange(0.5, 8)) * np.pi / 8) / 2
     counts = (abs(cosines @ blocks @ cosines.T) > _ZERO).sum((0, 3, 4))
-    beside = np.min([np.roll(counts, (y, x), (0, 1)) for y in (-1, 1) for x in (-1, 1)], 0)
+    # Evenly spaced lines favour some grids too, but along one axis only.
+    beside = np.min([np.roll(counts, step, axis) for step in (-1, 1) for axis in (0, 1)], 0)
     return bool((counts < _LEFT_BY_JPEG * beside).any())
 
 
