@@ -25,9 +25,9 @@ _SOFT, _SOFT_LINES, _SOFT_AREA = 0.3, 0.15, 0.02
 
 _TILE, _TILES = 16, 512  # in which the blur is measured
 _STEEP = 0.3  # the share of the steepest slopes from which a slope is print's, and not grain's
-_BUSIEST = 48  # of those tiles, in which a JPEG is sought
+_BUSIEST = 48  # tiles, in which a JPEG is sought
 _ZERO = 4  # levels; clipping at white leaves so much of a cosine that was zero
-_LEFT_BY_JPEG = 0.92  # at most, of the cosines that are not zero on any grid beside its own
+_LEFT_BY_JPEG = 0.94  # at most, of the cosines that are not zero on any grid beside its own
 
 
 @dataclass(frozen=True)
@@ -70,14 +70,14 @@ def blur(grey: Array) -> float:
 
 def was_compressed(grey: Array) -> bool:
     """Whether the print went through a lossy JPEG, which zeroes cosines on the grid of its blocks alone."""
-    sample = tiles(grey, _TILE, _TILES).astype(np.float32)
+    sample = tiles(grey, 24, _TILES)[:, :17, :17].astype(np.float32)
     sample = sample[np.argsort(sample.std((1, 2)))[-_BUSIEST:]]
-    blocks = sliding_window_view(sample[:, 1:, 1:], (8, 8), (1, 2))  # on each of the 64 grids
+    blocks = sliding_window_view(sample, (8, 8), (1, 2))  # on each of the 8x8 grids, and a rim of them
     cosines = np.cos(np.outer(np.arange(1, 8), np.arange(0.5, 8)) * np.pi / 8) / 2
     counts = (abs(cosines @ blocks @ cosines.T) > _ZERO).sum((0, 3, 4))
     # Evenly spaced lines favour some grids too, but along one axis only.
-    beside = np.min([np.roll(counts, step, axis) for step in (-1, 1) for axis in (0, 1)], 0)
-    return bool((counts < _LEFT_BY_JPEG * beside).any())
+    beside = np.min([counts[:-2, 1:-1], counts[2:, 1:-1], counts[1:-1, :-2], counts[1:-1, 2:]], 0)
+    return bool((counts[1:-1, 1:-1] < _LEFT_BY_JPEG * beside).any())
 
 
 def _edge_width(sample: Array) -> float:
