@@ -64,6 +64,10 @@ def cases(folder: Path, scale: int) -> dict[str, list[Case]]:
     return found
 
 
+def together(conditions: Mapping[str, list[Case]]) -> list[Case]:
+    return [case for pages in conditions.values() for case in pages]
+
+
 def rmse(truth: U8x2, result: U8x2) -> float:
     return float(np.sqrt(np.mean(np.square(np.float64(result) - truth))))
 
@@ -178,7 +182,7 @@ def own(corpus: Path) -> None:
     row("", [*names, "mean"])
     for step, ratios in rows.items():
         row(step, [*ratios, np.mean(ratios)])
-    unrelated = [case for pages in cases(corpus / "scans/test", 3).values() for case in pages]
+    unrelated = together(cases(corpus / "scans/test", 3))
     print("the office store on the test pages:", harm(stores["office"], unrelated))
 
 
@@ -202,14 +206,14 @@ def large(corpus: Path) -> None:
         {"paper": conditions["paper"]},
     )
     table(steps(store := built("5.4M", *options)), conditions)
-    print(harm(store, [case for pages in conditions.values() for case in pages]))
+    print(harm(store, together(conditions)))
 
 
 def checks(corpus: Path) -> None:
     """Each check on a store's trust, switched off in turn. It needs the stores of the three parts above."""
 
     def flat(folder: str) -> list[Case]:
-        return [case for pages in cases(corpus / folder, 3).values() for case in pages]
+        return together(cases(corpus / folder, 3))
 
     own = [(f"own-{name}", flat(f"scans/own/{name}/test"), rmse) for name in ("novel", "office", "fraktur")]
     others = [(name, flat("scans/test"), rmse) for name in ("own-novel", "own-fraktur", "5.4M")]

@@ -47,8 +47,7 @@ def refine(
     The refined network is kept only if the store then does better on the tiles that were held aside. So
     with too little print to hold any aside, there is none.
     """
-    digests = {source.digest for source in store.sources}
-    new = [tile for tile in new if tile.digest in digests]  # a source may have got no pairs
+    new = store.own(new)
     seen, unseen = (store.tiles, new) if store.refined else ((), [*store.tiles, *new])
     old_pages, new_pages = _training_pages(seen), _training_pages(unseen)
     start = store.refined or store.model

@@ -1,6 +1,7 @@
 """A store in memory."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -128,6 +129,11 @@ class Store:
         """For each source, whether the refined network has learnt it."""
         digests = {tile.digest for tile in self.tiles if self.refined and not tile.aside}
         return np.array([source.digest in digests for source in self.sources], bool)
+
+    def own(self, tiles: Iterable[Tile]) -> list[Tile]:
+        """Those of its sources. A capture that got no pairs is not one."""
+        digests = {source.digest for source in self.sources}
+        return [tile for tile in tiles if tile.digest in digests]
 
     def pairs_by_source(self) -> Array:
         return np.bincount(self.pairs.sources, minlength=len(self.sources))

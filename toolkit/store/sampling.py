@@ -22,9 +22,8 @@ _BETWEEN_PHOTOS = 1.6  # how much more photos differ than the parts of one, whic
 def with_samples(store: Store, tiles: Sequence[Tile], like: U8x2 | None = None) -> Store:
     """The store with statistics for the sources of these tiles. `like` is a coarse page that they are for."""
     model, by_source = store.model, defaultdict(list)
-    for tile in tiles:
-        if any(source.digest == tile.digest for source in store.sources):  # it may have got no pairs
-            by_source[tile.digest].append(tile.page)
+    for tile in store.own(tiles):
+        by_source[tile.digest].append(tile.page)
     if not (by_source and model and model.architecture.has_encoder):
         return store
     count = int(np.clip(_SAMPLES // len(by_source), *_SAMPLES_A_SOURCE))
